@@ -1,0 +1,5 @@
+"""From token ids to predictions: transformers read through a lens, and n-gram baselines."""
+
+
+class InferenceError(Exception):
+    """A model, lens or device cannot be used. The message says why, in one line."""
