@@ -1,0 +1,92 @@
+"""Find the strings that are documentation, from their place in the code around them."""
+
+import re
+from collections.abc import Iterator
+
+from ingest.lexicon import Lexicon
+from ingest.scanner import Span
+
+# These patterns read an outline, in which comments are blanks and literals are runs of `"`.
+_HEADER = r"\n[ \t\f]*+(?:async[ \t]++)?(?:def|class)\b"
+_HEADER_MARK = rf"\(|\)|\[|\]|\{{|\}}|:|{_HEADER}"
+_STRING_STATEMENT = r"""(?x) (?:\s|\\\n)*+
+    ( (?: (?:[rRuU]?"++ (?:[ \t]|\\\n)*+)+
+        | \( [\s(]*+ (?:[rRuU]?"++ \s*+)+ \) (?:\s*+\))* [ \t]*+ )
+      (?: ; | (?=\n|\Z) ) )"""
+
+_BLOCK_MARK = r"""(?x) (?<![\w.:@!])
+    (?: (?P<documents>begin|quote|module|baremodule|struct)
+      | (?P<opens>function|macro|if|for|while|let|try|do|(?:abstract|primitive)[ ]+type)
+      | (?P<closes>end) ) (?![\w!])
+    | \n [ \t]*+ (?P<doc> (?:@doc[ ]++(?:raw|md|doc)?)? "++ )
+      (?= (?:[ \t]*+\n[ \t]*+[^\s)\]},;] | [ \t]++(?:[^\W\d]|@)) )
+      (?! \s*+ (?:end|else|elseif|catch|finally|in|isa|where)\b(?!!) )"""
+_CONTINUES_ON_NEXT_LINE = "=,*+-/\\^&|?:<>~%∘×"
+
+
+def find_docstrings(text: str, spans: list[Span], lexicon: Lexicon) -> list[tuple[int, int]]:
+    """List the start and end of each docstring, in order."""
+    if lexicon.docstrings is None:
+        return []
+    find = _first_statements if lexicon.docstrings == "first_statement" else _before_definitions
+    # With a newline in front, the first line starts like any other.
+    return [(start - 1, end - 1) for start, end in find("\n" + _outline(text, spans))]
+
+
+def _outline(text: str, spans: list[Span]) -> str:
+    pieces = []
+    position, was_in_string = 0, False
+    for kind, start, end, in_string in spans:
+        if was_in_string:
+            pieces.append('"' * (end - position))
+        else:
+            pieces += text[position:start], (" " if kind == "comment" else '"') * (end - start)
+        position, was_in_string = end, in_string
+    return "".join(pieces) + text[position:]
+
+
+def _first_statements(outline: str) -> Iterator[tuple[int, int]]:
+    """Python: a plain string as the first statement of a module, class or function."""
+    statement = re.compile(_STRING_STATEMENT)
+    for body in (0, *_body_starts(outline)):
+        if found := statement.match(outline, body):
+            yield found.span(1)
+
+
+def _body_starts(outline: str) -> Iterator[int]:
+    marks = re.compile(_HEADER_MARK)
+    for header in re.finditer(_HEADER, outline):
+        depth = 0
+        for found in marks.finditer(outline, header.end()):
+            mark = found[0]
+            if mark in "([{":
+                depth += 1
+            elif mark in ")]}":
+                depth -= 1
+            elif mark != ":":
+                break  # the next header: this one was never finished
+            elif depth == 0:
+                yield found.end()
+                break
+
+
+def _before_definitions(outline: str) -> Iterator[tuple[int, int]]:
+    """Julia: a string just before an expression, outside functions, branches and brackets."""
+    for bracket, parenthesis in zip("[]{}", "()()", strict=True):
+        outline = outline.replace(bracket, parenthesis)
+    takes_docstrings = [True]  # for each open block
+    depth = counted = 0
+    for found in re.finditer(_BLOCK_MARK, outline):
+        start = found.start()
+        depth += outline.count("(", counted, start) - outline.count(")", counted, start)
+        previous, counted = counted, start
+        if depth > 0:
+            continue  # in brackets `end` is an index, `for` a generator and a string an element
+        if found.lastgroup == "doc":
+            last = outline[previous:start].rstrip()[-1:]
+            if takes_docstrings[-1] and not (last and last in _CONTINUES_ON_NEXT_LINE):
+                yield found.span("doc")
+        elif found.lastgroup != "closes":
+            takes_docstrings.append(found.lastgroup == "documents")
+        elif len(takes_docstrings) > 1:
+            takes_docstrings.pop()
