@@ -1,0 +1,28 @@
+"""N-gram language models over token ids: count once, tune on held-out files, then score.
+
+counts = Counts.of(training_files, vocabulary_size, order=5)
+model = build(counts, tune(counts, "kneser-ney", 5, heldout))
+model.predict(targets)
+"""
+
+from inference.ngram.counts import Counts
+from inference.ngram.fitting import build, tune
+from inference.ngram.generation import sample, suggest
+from inference.ngram.model import Model, Predictions
+from inference.ngram.settings import MAX_ORDER, SMOOTHINGS, TUNED, Settings
+from inference.ngram.targets import Targets
+
+__all__ = [
+    "MAX_ORDER",
+    "SMOOTHINGS",
+    "TUNED",
+    "Counts",
+    "Model",
+    "Predictions",
+    "Settings",
+    "Targets",
+    "build",
+    "sample",
+    "suggest",
+    "tune",
+]

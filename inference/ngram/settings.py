@@ -1,0 +1,36 @@
+"""What defines a model, apart from its counts."""
+
+import math
+from dataclasses import dataclass
+
+from inference import InferenceError
+
+SMOOTHINGS = ("mle", "laplace", "add-k", "interpolation", "stupid-backoff", "kneser-ney", "cache")
+TUNED = ("add-k", "interpolation", "cache")
+MAX_ORDER = 10
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Plain values, so that they can be stored as JSON."""
+
+    smoothing: str
+    order: int
+    k: float | None = None  # add-k
+    weights: tuple[float, ...] = ()  # interpolation and cache: one per order, from 1 up
+
+    def __post_init__(self) -> None:
+        check_order(self.order)
+        if self.smoothing not in SMOOTHINGS:
+            raise InferenceError(
+                f"Unknown smoothing {self.smoothing!r}: choose from {', '.join(SMOOTHINGS)}."
+            )
+        if self.k is not None and self.smoothing != "add-k":
+            raise InferenceError(f"{self.smoothing} has no k: leave k out, or choose add-k.")
+        if self.k is not None and not 0 < self.k < math.inf:
+            raise InferenceError(f"k must be a finite number above 0, not {self.k:g}.")
+
+
+def check_order(order: int) -> None:
+    if not 1 <= order <= MAX_ORDER:
+        raise InferenceError(f"The n-gram order must be from 1 to {MAX_ORDER}, not {order}.")
