@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -182,6 +183,23 @@ func (it Itinerary) String() string {
 	return b.String()
 }
 
+// WriteBoard lists the vehicles that leave stop from the given time onwards.
+func (n Network) WriteBoard(w io.Writer, stop string, after Clock) error {
+	for _, c := range n.departures(stop, after) {
+		var onward []string
+		for next := c.next; next != nil; next = next.next {
+			onward = append(onward, next.stop)
+		}
+		if len(onward) == 0 {
+			continue
+		}
+		if _, err := fmt.Fprintf(w, "%v  %-6s %s\n", c.at, c.trip, strings.Join(onward, ", ")); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func main() {
 	log.SetFlags(0)
 	q := Query{Leave: 17 * 60}
@@ -189,11 +207,18 @@ func main() {
 	flag.StringVar(&q.To, "to", "Stadium", "last stop")
 	flag.IntVar(&q.ChangeTime, "change", 3, "minutes needed to change vehicles")
 	flag.Var(&q.Leave, "leave", "earliest departure")
+	board := flag.Bool("board", false, "list departures instead of planning")
 	flag.Parse()
 
 	network, err := Parse(strings.NewReader(timetable))
 	if err != nil {
 		log.Fatalf("reading timetable: %v", err)
+	}
+	if *board {
+		if err := network.WriteBoard(os.Stdout, q.From, q.Leave); err != nil {
+			log.Fatal(err)
+		}
+		return
 	}
 	itinerary, err := network.Plan(q)
 	if err != nil {

@@ -130,6 +130,12 @@ public final class InventoryLedger {
         return overdue.size();
     }
 
+    public synchronized List<Movement> history(String sku, Instant since) {
+        return journal.stream()
+                .filter(movement -> movement.sku().equals(sku) && !movement.at().isBefore(since))
+                .toList();
+    }
+
     public synchronized String report() {
         var out = new StringBuilder(
                 "%-8s %-18s %7s %7s %10s%n".formatted("SKU", "Product", "Stock", "Held", "Value"));

@@ -170,6 +170,14 @@ public final class RoutePlanner {
         return Optional.empty();
     }
 
+    Optional<LocalTime> lastDeparture(String name) {
+        return departures.get(station(name)).descendingMap().values().stream()
+                .flatMap(List::stream)
+                .filter(call -> !call.laterCalls().isEmpty())
+                .map(Call::time)
+                .findFirst();
+    }
+
     private List<Call> catchable(Label label) {
         Duration margin = label.ride() == null ? Duration.ZERO : label.station().changeTime();
         return departures.get(label.station()).tailMap(label.arrival(), true).values().stream()
@@ -194,5 +202,7 @@ public final class RoutePlanner {
                     .map(Itinerary::describe)
                     .orElse("  No connection today"));
         }
+        planner.lastDeparture("Northgate")
+                .ifPresent(time -> System.out.println("The last train leaves at " + time));
     }
 }

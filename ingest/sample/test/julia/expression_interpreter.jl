@@ -197,6 +197,27 @@ function evaluate(node::Binding, scope::Scope)
     return evaluate(node.body, inner)
 end
 
+"Replace every primitive operation on literals with its result, where that is a number."
+fold(node::Node) = node
+fold(node::Lambda) = Lambda(node.parameters, fold(node.body))
+fold(node::Call) = Call(fold(node.callee), fold.(node.arguments))
+fold(node::Binding) = Binding(node.name, fold(node.value), fold(node.body))
+
+function fold(node::Primitive)
+    operands = Node[fold(operand) for operand in node.operands]
+    if all(operand -> operand isa Literal, operands)
+        value = node.f((operand.value for operand in operands)...)
+        value isa Float64 && return Literal(value)
+    end
+    return Primitive(node.f, operands)
+end
+
+function Base.show(io::IO, closure::Closure)
+    print(io, "<function of ")
+    join(io, closure.lambda.parameters, ", ", " and ")
+    print(io, ">")
+end
+
 """
     interpret(source; variables...)
 
@@ -207,7 +228,7 @@ function interpret(source::AbstractString; variables...)
     tree = expression!(tokens)
     first(tokens).kind === :eof || expected("an operator", first(tokens))
     builtins = Scope(:sum => sum, :length => length, :map => map, :sqrt => x -> sqrt.(x))
-    return evaluate(tree, merge!(builtins, variables))
+    return evaluate(fold(tree), merge!(builtins, variables))
 end
 
 end # module
@@ -219,6 +240,7 @@ function main()
         "let mean = fn v -> sum(v) / length(v) in sqrt(mean((xs - mean(xs)) ^ 2))",
         "let fact = fn n -> if n <= 1 then 1 else n * fact(n - 1) in map(fact, [3, 5])",
         "-[1, 2] ^ 2",
+        "fn width, height -> width * height / (1 + 1)",
         "2 * (xs + ",
     ]
     for source in programs

@@ -4,7 +4,7 @@ using Dates
 using Printf
 
 export Ledger, Product, Receipt, Stocktake, ShortageError
-export post!, reserve!, ship!, cancel!, expire!, report
+export post!, reserve!, ship!, cancel!, expire!, closing_balances, report
 
 const HOLD_PERIOD = Day(3)
 
@@ -140,6 +140,14 @@ function days_of_cover(ledger::Ledger, sku, date::Date; window=Day(14))
     return iszero(demand) ? Inf : available(ledger, sku) * Dates.value(window) / demand
 end
 
+"Return the closing balance of `sku` on each of `dates`, given a journal in date order."
+function closing_balances(ledger::Ledger, sku, dates)
+    movements = filter(m -> m.sku == sku, ledger.journal)
+    running = [0; accumulate(balance_after, movements; init=0)]
+    posted = [m.date for m in movements]
+    return [running[searchsortedlast(posted, date) + 1] for date in dates]
+end
+
 function report(io::IO, ledger::Ledger, date::Date)
     skus = sort!(collect(keys(ledger.catalog)))
     println(io, "Stock on ", Dates.format(date, dateformat"d U yyyy"))
@@ -189,6 +197,11 @@ function main()
     expire!(ledger, friday)
     post!(ledger, Stocktake(friday, :flasks, 88))
     report(stdout, ledger, friday)
+
+    week = monday:Day(1):friday
+    for (date, units) in zip(week, closing_balances(ledger, :flasks, week))
+        println(dayabbr(date), " ", rpad("#"^cld(units, 10), 13), units)
+    end
 end
 
 if abspath(PROGRAM_FILE) == @__FILE__

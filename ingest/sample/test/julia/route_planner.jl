@@ -2,7 +2,7 @@ module Transit
 
 using Dates
 
-export Network, Itinerary, plan, travel_times
+export Network, Itinerary, meeting_point, plan, travel_times
 
 struct Line
     name::String
@@ -162,6 +162,16 @@ function travel_times(network::Network, from::AbstractString, leave::Time; kwarg
     return sort!(network.names[reachable] .=> best[reachable] .- start; by=last)
 end
 
+"Return the stop where travellers from all of `origins` can gather soonest, and when."
+function meeting_point(network::Network, origins, leave::Time; kwargs...)
+    start = since_midnight(leave)
+    everyone_there = mapreduce((a, b) -> max.(a, b), origins) do name
+        search(network, stop_index(network, name), start; kwargs...).best
+    end
+    soonest, stop = findmin(everyone_there)
+    return soonest == NEVER ? nothing : network.names[stop] => Time(0) + soonest
+end
+
 function Base.show(io::IO, ::MIME"text/plain", itinerary::Itinerary)
     (; network, start, rides) = itinerary
     previous = start
@@ -199,6 +209,7 @@ function main()
     for (name, duration) in travel_times(network, "Old Town", Time(7, 45))
         println(rpad(name, 10), duration)
     end
+    println("Meet at ", meeting_point(network, ["Pier", "Terminal"], Time(8)))
 end
 
 if abspath(PROGRAM_FILE) == @__FILE__

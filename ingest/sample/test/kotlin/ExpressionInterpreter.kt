@@ -151,6 +151,13 @@ private fun Operator.applyTo(left: Any, right: Any): Any {
 private fun prelude() = Scope(
     null,
     "sum" to Procedure { list -> list.items().sumOf { it.expect<Double>() } },
+    "fold" to Procedure { step ->
+        Procedure { list ->
+            list.items().reduceOrNull { total, item ->
+                step.expect<Procedure>()(total).expect<Procedure>()(item)
+            } ?: fail("cannot fold an empty list")
+        }
+    },
     "map" to Procedure { f -> Procedure { list -> list.items().map { f.expect<Procedure>()(it) } } },
     "filter" to Procedure { test ->
         Procedure { list -> list.items().filter { test.expect<Procedure>()(it).expect<Boolean>() } }
@@ -161,6 +168,7 @@ fun main() {
     val programs = listOf(
         "1..9 |> filter(n -> n % 2 == 1) |> map(n -> n ^ 2) |> sum",
         "let fib = n -> if n < 2 then n else fib(n - 1) + fib(n - 2) in fib(12)",
+        "1..5 |> fold(product -> n -> product * n)",
         "sum(3)",
         "let x 4",
     )

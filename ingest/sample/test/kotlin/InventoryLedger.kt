@@ -126,6 +126,11 @@ fun Ledger.bestSellers(limit: Int = 3): List<Pair<Sku, Int>> = history
     .sortedByDescending { (_, units) -> units }
     .take(limit)
 
+fun Ledger.levelOn(day: LocalDate, sku: Sku): Level = history
+    .filter { (recorded, _) -> recorded <= day }
+    .mapNotNull { (_, event) -> event.effects()[sku] }
+    .fold(Level(), Level::plus)
+
 fun Ledger.report(): String = buildString {
     val row = "%-18s %8s %6s %10s"
     appendLine(row.format("Product", "On hand", "Held", "Value"))
@@ -169,4 +174,5 @@ fun main() {
     ledger.ship(monday.plusDays(1), ledger.openOrders.first().id)
     ledger.expireHolds(monday.plusWeeks(1))
     print(ledger.report())
+    println("Tyres free on Monday night: ${ledger.levelOn(monday, tyre.sku).free}")
 }

@@ -141,6 +141,14 @@ fun Network.earliestArrival(origin: String, destination: String, start: Time): I
     }
 }
 
+/** Successive journeys, each leaving after the previous one's first vehicle has gone. */
+fun Network.alternatives(origin: String, destination: String, start: Time): Sequence<Itinerary> =
+    generateSequence(earliestArrival(origin, destination, start)) { previous ->
+        val firstRide = previous.legs.firstOrNull { it is Leg.Ride } ?: return@generateSequence null
+        val approach = previous.legs.takeWhile { it is Leg.Walk }.sumOf { it.arrives - it.departs }
+        earliestArrival(origin, destination, firstRide.departs + (1 - approach))
+    }
+
 private fun Int.counted(noun: String) = if (this == 1) "1 $noun" else "$this ${noun}s"
 
 fun Itinerary.render(): String = buildString {
@@ -161,7 +169,7 @@ fun main() {
     val network = parseTimetable(
         """
         route | Valley Line | Mill Lane +0, Town Square +7, Cable Station +16 | 08:00 08:30
-        route | Gondola | Lower Lift +0, Meadow +6, Summit +14 | 08:15 08:55
+        route | Gondola | Lower Lift +0, Meadow +6, Summit +14 | 08:25 08:55
         walk | Cable Station | Lower Lift | 4
         """.trimIndent(),
     )
@@ -169,4 +177,6 @@ fun main() {
         println("Mill Lane to Summit from $start")
         println(network.earliestArrival("Mill Lane", "Summit", start)?.render() ?: "  no connection")
     }
+    val options = network.alternatives("Town Square", "Meadow", Time.parse("07:45")).take(3)
+    println(options.joinToString(prefix = "Arrivals at Meadow: ") { it.arrival.toString() })
 }

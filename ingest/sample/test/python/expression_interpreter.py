@@ -200,10 +200,31 @@ def evaluate(node: Node, scope: ChainMap[str, Any]) -> Any:
             return evaluate(function, scope)(*(evaluate(each, scope) for each in arguments))
 
 
-def run(source: str) -> Any:
+def free_variables(node: Node) -> set[str]:
+    match node:
+        case str(name):
+            return {name}
+        case Binary(_, left, right):
+            return free_variables(left) | free_variables(right)
+        case Conditional(test, consequent, alternative):
+            return set().union(*map(free_variables, (test, consequent, alternative)))
+        case Let(name, value, body):
+            return (free_variables(value) | free_variables(body)) - {name}
+        case Lambda(parameters, body):
+            return free_variables(body).difference(parameters)
+        case Apply(function, arguments):
+            return free_variables(function).union(*map(free_variables, arguments))
+    return set()
+
+
+def run(source: str, **variables: float) -> Any:
     tree = Parser(source).until("end")
+    scope = ChainMap(variables, BUILTINS)
+    # Checking up front also catches typos in branches that this run would skip.
+    if unbound := free_variables(tree).difference(scope):
+        raise ExpressionError(f"no value for {', '.join(sorted(unbound))}")
     try:
-        return evaluate(tree, ChainMap(BUILTINS))
+        return evaluate(tree, scope)
     except (ArithmeticError, TypeError, ValueError) as error:
         raise ExpressionError(str(error)) from error
 
@@ -214,10 +235,12 @@ def main() -> None:
         "let fact = fn n -> if n <= 1 then 1 else n * fact(n - 1) in fact(6)",
         "let twice = fn f -> fn x -> f(f(x)) in twice(sqrt)(81)",
         "not pi > 4 or 1 / 0",
+        "if radius > 0 then pi * radius ^ 2 else fallback",
+        "min(radius, 10) % 2 == 0.5",
         "max(1, 2",
     ):
         try:
-            print(f"{source}  =>  {run(source)}")
+            print(f"{source}  =>  {run(source, radius=2.5)}")
         except ExpressionError as error:
             print(f"{source}  =>  error: {error}")
 

@@ -158,6 +158,20 @@ def stock_report(ledger: Ledger) -> Iterator[str]:
         yield f"#{order.number} {order.customer:<20}{order.lines.total():>4} units  {order.status}"
 
 
+def purchase_plan(ledger: Ledger, since: date) -> dict[str, int]:
+    """Suggest buying enough to clear the reorder point and repeat recent demand."""
+    demand: Counter[str] = Counter()
+    for movement in ledger.movements:
+        if movement.day >= since and movement.change < 0:
+            demand[movement.sku] -= movement.change
+    available = ledger.available
+    return {
+        sku: product.reorder_point + demand[sku] - available[sku]
+        for sku, product in ledger.catalog.items()
+        if available[sku] < product.reorder_point
+    }
+
+
 def main() -> None:
     ledger = Ledger(
         [
@@ -184,6 +198,9 @@ def main() -> None:
     ledger.record_count(friday, "BOLT", 644)
 
     print(*stock_report(ledger), sep="\n")
+    for sku, units in purchase_plan(ledger, since=monday).items():
+        product = ledger.catalog[sku]
+        print(f"Buy {units} x {product.name} for {product.unit_cost * units:,.2f}")
     for movement, balance in ledger.history("BOLT"):
         print(f"{movement.day:%d %b} {movement.change:>+6} {balance:>6}  {movement.reference}")
 

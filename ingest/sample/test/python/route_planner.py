@@ -7,8 +7,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
-from itertools import groupby, pairwise
-from operator import attrgetter
+from itertools import groupby, islice, pairwise, repeat
+from operator import attrgetter, itemgetter
 from typing import NamedTuple, Self
 
 TIMETABLE = """
@@ -163,8 +163,22 @@ def itinerary(network: Network, path: list[Leg], start: int) -> Iterator[str]:
     yield f"{now - start} min in all, changes: {max(rides - 1, 0)}"
 
 
+def departure_board(network: Network, stop: str, now: int, limit: int = 4) -> Iterator[str]:
+    network.require(stop)
+    upcoming = (
+        zip(link.departures[bisect_left(link.departures, now) :], repeat(link))
+        for link in network.links[stop]
+    )
+    yield f"Departures from {network.names[stop]} at {format_clock(now)}"
+    for departs, link in islice(heapq.merge(*upcoming, key=itemgetter(0)), limit):
+        countdown = "due" if departs == now else f"{departs - now} min"
+        next_stop = network.names[link.destination]
+        yield f"{format_clock(departs)}  {link.line:<8}{next_stop:<18}{countdown:>7}"
+
+
 def main() -> None:
     network = Network.parse(TIMETABLE)
+    print(*departure_board(network, "MKT", parse_clock("08:05")), sep="\n")
     queries = [("HBR", "OBS", "08:05"), ("MKT", "UNI", "23:30"), ("CEN", "UNO", "09:00")]
     for origin, goal, clock in queries:
         print(f"\n{origin} to {goal}, leaving at {clock}")
