@@ -1,0 +1,32 @@
+-- One row per run and language: where its files came from, and how far the job is.
+--
+-- label: The language's name as people write it.
+-- source_revision: The git commit or Hub revision, where the source has one.
+-- files_wanted: The largest `--files` asked for. The source may hold fewer usable files.
+-- finished: Every drawn file is scored.
+with drawn as (
+    select
+        run,
+        language,
+        arg_max(label, draw) as label,
+        arg_max(source, draw) as source,
+        arg_max(source_revision, draw) as source_revision,
+        max(files_wanted) as files_wanted,
+        sum(files_drawn)::bigint as files_drawn
+    from stored_draws
+    group by run, language
+),
+
+scored as (
+    select run, language, count(*) as files, sum(predictions)::bigint as predictions
+    from stored_scored_files
+    group by run, language
+)
+
+select
+    drawn.*,
+    coalesce(scored.files, 0) as files_scored,
+    coalesce(scored.predictions, 0) as predictions,
+    files_scored >= files_drawn as finished
+from drawn
+left join scored using (run, language)

@@ -1,0 +1,35 @@
+-- One row per run: a model, a lens and a protocol.
+--
+-- model_fingerprint: From the weights. It ties a run to its model even when a folder is reused.
+-- lens_fingerprint: From the translators, or `logit`.
+-- predictions_per_file: The `--predictions` setting. A short file gives fewer.
+-- progress: The share of drawn files that are scored.
+-- device: Every device that scored a file.
+-- versions: Every combination of package versions that scored a file.
+with totals as (
+    select
+        run,
+        list(language order by language) as languages,
+        sum(files_drawn)::bigint as files_drawn,
+        sum(files_scored)::bigint as files_scored,
+        sum(predictions)::bigint as predictions,
+        sum(files_scored) / sum(files_drawn) as progress,
+        bool_and(finished) as finished
+    from run_languages
+    group by run
+),
+
+machines as (
+    select
+        run,
+        string_agg(distinct device, '; ' order by device) as device,
+        string_agg(distinct versions, '; ' order by versions) as versions,
+        max(scored_at) as updated_at
+    from stored_scored_files
+    group by run
+)
+
+select stored_runs.*, totals.* exclude (run), machines.* exclude (run)
+from stored_runs
+join totals using (run)
+left join machines using (run)
