@@ -79,6 +79,18 @@ public:
         if (waiting == 0) queue_.push({Clock::now(), id});
     }
 
+    // Describes the graph in the language of Graphviz.
+    void write_dot(std::ostream& out) const {
+        out << "digraph jobs {\n";
+        for (const auto& node : nodes_) {
+            out << "  " << std::quoted(node.job.name) << ";\n";
+            for (const auto& need : node.job.needs) {
+                out << "  " << std::quoted(need) << " -> " << std::quoted(node.job.name) << ";\n";
+            }
+        }
+        out << "}\n";
+    }
+
     [[nodiscard]] std::map<std::string, Outcome> run(unsigned workers) && {
         if (workers == 0) throw std::invalid_argument("at least one worker is required");
         unfinished_ = nodes_.size();
@@ -186,7 +198,7 @@ private:
 
 }  // namespace jobs
 
-int main() {
+int main(int argc, char* argv[]) {
     using namespace std::chrono_literals;
     const auto busy = [](auto duration) { return [duration] { std::this_thread::sleep_for(duration); }; };
     const auto flaky = [failures = 2]() mutable {
@@ -201,6 +213,10 @@ int main() {
     scheduler.add({.name = "lighting", .needs = {"textures", "meshes"}, .action = busy(30ms)});
     scheduler.add({.name = "package", .needs = {"lighting", "shaders"}, .action = busy(10ms)});
 
+    if (argc > 1 && std::string_view{argv[1]} == "--graph") {
+        scheduler.write_dot(std::cout);
+        return 0;
+    }
     for (const auto& [name, outcome] : std::move(scheduler).run(3)) {
         std::cout << std::left << std::setw(10) << name << std::setw(11) << to_string(outcome.state)
                   << "attempts: " << outcome.attempts << "  " << outcome.reason << '\n';

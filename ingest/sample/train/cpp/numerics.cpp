@@ -72,12 +72,19 @@ public:
             if (pivot != k) {
                 std::ranges::swap_ranges(lu_[k], lu_[pivot]);
                 std::swap(order_[k], order_[pivot]);
+                sign_ = -sign_;
             }
             for (size_t i = k + 1; i < n; ++i) {
                 const double factor = lu_[i][k] /= lu_[k][k];
                 for (size_t j = k + 1; j < n; ++j) lu_[i][j] -= factor * lu_[k][j];
             }
         }
+    }
+
+    [[nodiscard]] double determinant() const noexcept {
+        double product = sign_;
+        for (size_t i = 0; i < lu_.rows(); ++i) product *= lu_[i][i];
+        return product;
     }
 
     [[nodiscard]] Vector solve(const Vector& b) const {
@@ -92,6 +99,7 @@ public:
 private:
     Matrix lu_;
     std::vector<size_t> order_;
+    int sign_ = 1;
 };
 
 // Givens rotations triangularise a without squaring its condition number.
@@ -150,8 +158,11 @@ int main() {
     using namespace numerics;
     std::mt19937 engine{11};
     std::normal_distribution noise{0.0, 0.1};
-    std::cout << std::fixed << std::setprecision(3) << "currents:";
-    for (const double x : Lu{Matrix{{1, 4}, {5, -2}}}.solve({9, 1})) std::cout << ' ' << x;
+    std::cout << std::fixed << std::setprecision(3);
+
+    const Lu circuit{Matrix{{1, 4}, {5, -2}}};
+    std::cout << "determinant: " << circuit.determinant() << "\ncurrents:";
+    for (const double x : circuit.solve({9, 1})) std::cout << ' ' << x;
 
     Matrix design(60, 2), points(60, 2);
     Vector signal;

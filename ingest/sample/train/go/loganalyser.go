@@ -158,8 +158,18 @@ func writeSessions(w io.Writer, sessions []*session) {
 	fmt.Fprintf(w, "\n%d sessions, median %v, %d bounced\n", len(sessions), percentile(lengths, 50), bounces)
 }
 
+func writeSlowest(w io.Writer, requests []request, top int) {
+	slowest := slices.SortedFunc(slices.Values(requests), func(a, b request) int {
+		return cmp.Compare(b.latency, a.latency)
+	})
+	fmt.Fprintln(w, "\nSLOWEST\tCLIENT\tTIME (UTC)\tLATENCY")
+	for _, r := range slowest[:min(top, len(slowest))] {
+		fmt.Fprintf(w, "%s\t%s\t%s\t%v\n", r.route, r.addr, r.at.UTC().Format(time.DateTime), r.latency)
+	}
+}
+
 func run() error {
-	top := flag.Int("top", 10, "number of routes to list")
+	top := flag.Int("top", 10, "rows in each table")
 	gap := flag.Duration("gap", 30*time.Minute, "idle time that ends a session")
 	strict := flag.Bool("strict", false, "stop at the first malformed line")
 	flag.Parse()
@@ -186,6 +196,7 @@ func run() error {
 	w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	writeTraffic(w, requests)
 	writeRoutes(w, requests, *top)
+	writeSlowest(w, requests, *top)
 	writeSessions(w, splitSessions(requests, *gap))
 	return w.Flush()
 }

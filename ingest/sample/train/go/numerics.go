@@ -130,6 +130,15 @@ func LeastSquares(design *Matrix, observed []float64) ([]float64, error) {
 	return lu.Solve(moments)
 }
 
+// RMSE is the root mean square error of a fit returned by LeastSquares.
+func RMSE(design *Matrix, observed, coefficients []float64) float64 {
+	residuals := slices.Clone(observed)
+	for i := range residuals {
+		residuals[i] -= dot(design.Row(i), coefficients)
+	}
+	return math.Sqrt(dot(residuals, residuals) / float64(len(residuals)))
+}
+
 func nearest(centres *Matrix, point []float64) int {
 	best, shortest := 0, math.Inf(1)
 	for c := range centres.rows {
@@ -183,7 +192,7 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Printf("polynomial: %.2f\n", fit)
+	fmt.Printf("polynomial: %.2f, typical error %.3f\n", fit, RMSE(design, observed, fit))
 
 	points := NewMatrix(200, 2, func(i, _ int) float64 { return float64(i%2*6) + rng.NormFloat64() })
 	centres, err := KMeans(points, 2, rng)

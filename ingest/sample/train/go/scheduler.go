@@ -192,6 +192,24 @@ func sleep(ctx context.Context, d time.Duration) error {
 	}
 }
 
+func summarise(results []Result) string {
+	var succeeded, skipped, failed int
+	var busy time.Duration
+	for _, result := range results {
+		busy += result.Elapsed
+		switch {
+		case result.Err == nil:
+			succeeded++
+		case errors.Is(result.Err, ErrSkipped):
+			skipped++
+		default:
+			failed++
+		}
+	}
+	return fmt.Sprintf("%d succeeded, %d failed, %d skipped; %v of work",
+		succeeded, failed, skipped, busy.Round(time.Millisecond))
+}
+
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
@@ -217,6 +235,7 @@ func main() {
 	for _, result := range results {
 		fmt.Println(result)
 	}
+	fmt.Println(summarise(results))
 	if err != nil {
 		slog.Error("run aborted", "err", err)
 		os.Exit(1)

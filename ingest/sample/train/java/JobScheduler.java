@@ -177,9 +177,18 @@ public final class JobScheduler implements AutoCloseable {
         ordered.put(name, job);
     }
 
+    /** Waits briefly for running jobs before interrupting them. */
     @Override
     public void close() {
-        pool.shutdownNow();
+        pool.shutdown();
+        try {
+            if (!pool.awaitTermination(5, TimeUnit.SECONDS)) {
+                pool.shutdownNow();
+            }
+        } catch (InterruptedException e) {
+            pool.shutdownNow();
+            Thread.currentThread().interrupt();
+        }
     }
 
     public static void main(String[] args) {
@@ -199,8 +208,11 @@ public final class JobScheduler implements AutoCloseable {
                 Job.of("publish", attempt -> System.out.println("published")).after("test", "audit"));
 
         try (var scheduler = new JobScheduler(3)) {
-            scheduler.run(release).forEach(
+            Map<String, Outcome> outcomes = scheduler.run(release);
+            outcomes.forEach(
                     (name, outcome) -> System.out.printf("%-10s %s%n", name, outcome.describe()));
+            long succeeded = outcomes.values().stream().filter(Succeeded.class::isInstance).count();
+            System.out.printf("%d of %d jobs succeeded%n", succeeded, outcomes.size());
         }
     }
 }

@@ -9,6 +9,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.time.format.DateTimeFormatter;
 import java.time.format.DateTimeParseException;
+import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -177,11 +178,25 @@ public final class LogAnalyser {
                 sessions.size(), lengths.percentile(50), 100.0 * bounces / sessions.size());
     }
 
+    private void reportErrors(PrintStream out) {
+        Map<Instant, Long> byHour = requests.stream()
+                .filter(request -> request.status() >= 500)
+                .map(request -> request.time().truncatedTo(ChronoUnit.HOURS))
+                .collect(groupingBy(hour -> hour, TreeMap::new, counting()));
+        long peak = byHour.values().stream().max(Long::compare).orElse(0L);
+        out.println(peak == 0 ? "No server errors" : "Server errors by hour:");
+        byHour.forEach((hour, count) -> {
+            String bar = "#".repeat(Math.toIntExact(30 * count / peak));
+            out.printf("  %s %5d %s%n", hour, count, bar);
+        });
+    }
+
     public static void main(String[] args) {
         try {
             var analyser = new LogAnalyser(Options.parse(args));
             analyser.load();
             analyser.report(System.out);
+            analyser.reportErrors(System.out);
         } catch (IllegalArgumentException | IOException e) {
             System.err.println("error: " + e.getMessage());
             System.exit(1);

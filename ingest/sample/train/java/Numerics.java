@@ -1,6 +1,7 @@
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Objects;
 import java.util.Random;
 import java.util.stream.IntStream;
 
@@ -34,6 +35,8 @@ public final class Numerics {
         }
 
         public double get(int row, int column) {
+            Objects.checkIndex(row, rows);
+            Objects.checkIndex(column, columns);
             return values[row * columns + column];
         }
 
@@ -72,6 +75,7 @@ public final class Numerics {
     public static final class LuDecomposition {
         private final double[][] factors;
         private final int[] order;
+        private int sign = 1;
 
         public LuDecomposition(Matrix matrix) {
             require(matrix.rows == matrix.columns, "the matrix must be square");
@@ -105,6 +109,15 @@ public final class Numerics {
             int source = order[best];
             order[best] = order[column];
             order[column] = source;
+            if (best != column) {
+                sign = -sign;
+            }
+        }
+
+        public double determinant() {
+            return IntStream.range(0, order.length)
+                    .mapToDouble(i -> factors[i][i])
+                    .reduce(sign, (product, pivot) -> product * pivot);
         }
 
         public Matrix solve(Matrix rhs) {
@@ -188,7 +201,8 @@ public final class Numerics {
         var random = new Random(42);
         Matrix system = Matrix.of(new double[][] {{1, 2}, {3, 4}});
         Matrix identity = new Matrix(2, 2, (i, j) -> i == j ? 1 : 0);
-        System.out.printf("Inverse:%n%s", new LuDecomposition(system).solve(identity));
+        var lu = new LuDecomposition(system);
+        System.out.printf("Determinant %.3f, inverse:%n%s", lu.determinant(), lu.solve(identity));
 
         Matrix design = new Matrix(30, 2, (i, j) -> Math.pow(i, j));
         Matrix observed = new Matrix(30, 1, (i, j) -> 4 + 0.5 * i + random.nextGaussian(0, 0.1));

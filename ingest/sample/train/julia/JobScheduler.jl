@@ -3,7 +3,7 @@ module JobScheduler
 
 using Printf
 
-export Job, Pipeline, RetryPolicy, TransientError, addjob!, criticalpath, runjobs
+export Job, Pipeline, RetryPolicy, TransientError, addjob!, criticalpath, prune, runjobs
 
 struct TransientError <: Exception
     msg::String
@@ -104,6 +104,27 @@ function toposort(pipeline::Pipeline)
     return ordered
 end
 
+"A new pipeline holding only `targets` and everything they depend on."
+function prune(pipeline::Pipeline, targets)
+    unknown = setdiff(targets, keys(pipeline.jobs))
+    isempty(unknown) || throw(ArgumentError("no such job: " * join(unknown, ", ")))
+    wanted = Set{Symbol}(targets)
+    for job in Iterators.reverse(toposort(pipeline))
+        job.name in wanted && union!(wanted, job.needs)
+    end
+    return Pipeline(filter(in(wanted) ∘ first, pipeline.jobs))
+end
+
+function Base.show(io::IO, ::MIME"text/plain", pipeline::Pipeline)
+    print(io, "Pipeline of ", length(pipeline), length(pipeline) == 1 ? " job:" : " jobs:")
+    for (; name, needs, policy) in toposort(pipeline)
+        print(io, "\n  ")
+        printstyled(io, name; bold = true)
+        isempty(needs) || print(io, " after ", join(needs, ", "))
+        policy.retries > 0 && print(io, " (up to ", policy.retries, " retries)")
+    end
+end
+
 function execute(job::Job, inputs)
     attempts = Ref(0)
     started = time()
@@ -174,7 +195,7 @@ function criticalpath(pipeline::Pipeline, outcomes)
     return slowest(collect(values(chains)))
 end
 
-function main()
+function sensorpipeline()
     pipeline = Pipeline()
     connections = Threads.Atomic{Int}(0)
     addjob!(pipeline, :readings; retries = 3) do
@@ -191,6 +212,13 @@ function main()
         return sum(series) / length(series)
     end
     addjob!(println, pipeline, :publish; needs = [:forecast])
+    return pipeline
+end
+
+function main(targets)
+    everything = sensorpipeline()
+    pipeline = isempty(targets) ? everything : prune(everything, Symbol.(targets))
+    display(pipeline)
 
     outcomes = runjobs(pipeline; workers = 2)
     for (; name) in toposort(pipeline)
@@ -203,5 +231,5 @@ end
 end # module
 
 if abspath(PROGRAM_FILE) == @__FILE__
-    JobScheduler.main()
+    JobScheduler.main(ARGS)
 end

@@ -159,6 +159,19 @@ function printsessions(io::IO, visits; top)
     end
 end
 
+"List the clients that made the most requests within any one `window`."
+function printbursts(io::IO, requests; top, window = Minute(1))
+    peaks = map(collect(groupby(r -> r.client, requests))) do (client, hits)
+        times = [r.time for r in hits]
+        peak = maximum(searchsortedfirst(times, t + window) - i for (i, t) in enumerate(times))
+        return (; client, peak)
+    end
+    println(io, "\nMost requests within ", window, ":")
+    for (; client, peak) in first(sort!(peaks; by = p -> (-p.peak, p.client)), top)
+        println(io, lpad(peak, 8), " from ", client)
+    end
+end
+
 function main(args; io::IO = stdout)
     try
         (; files, top, gap, crawlers) = parseoptions(args)
@@ -169,6 +182,7 @@ function main(args; io::IO = stdout)
         printtraffic(io, requests)
         printlatency(io, requests; top)
         printsessions(io, sessions(requests, gap); top)
+        printbursts(io, requests; top)
         return 0
     catch err
         err isa Union{ArgumentError,SystemError} || rethrow()

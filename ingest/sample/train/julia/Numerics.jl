@@ -1,12 +1,12 @@
 "Dense linear algebra and clustering for small problems, generic in the element type."
 module Numerics
 
-using LinearAlgebra: SingularException, checksquare, dot, norm
+using LinearAlgebra: I, SingularException, checksquare, dot, norm, opnorm
 using Printf
 using Random
 using Statistics: mean
 
-export Dense, determinant, kmeans, leastsquares, lufactor
+export Dense, conditionnumber, determinant, kmeans, leastsquares, lufactor, polyfit
 
 "A column-major matrix. The array interface supplies slicing, broadcasting and products."
 struct Dense{T} <: AbstractMatrix{T}
@@ -81,10 +81,20 @@ function Base.:\(lu::PivotedLU{T}, b::AbstractVector{S}) where {T,S}
     return backsubstitute!(x, lu.factors)
 end
 
+function Base.:\(lu::PivotedLU, B::AbstractMatrix)
+    return Dense(stack(lu \ column for column in eachcol(B)))
+end
+
+function Base.inv(lu::PivotedLU{T}) where {T}
+    return lu \ Matrix{T}(I, size(lu.factors))
+end
+
+conditionnumber(A::AbstractMatrix) = opnorm(A, 1) * opnorm(inv(lufactor(A)), 1)
+
 "Minimise `norm(A * x - b)` by Householder reflections."
 function leastsquares(A::AbstractMatrix{<:Real}, b::AbstractVector{<:Real})
     m, n = size(A)
-    m == length(b) >= n || throw(DimensionMismatch("need one observation for each of $m rows"))
+    m == length(b) >= n || throw(DimensionMismatch("need at least $n rows, each with one observation"))
     R = Dense(float([A b]))
     tolerance = m * eps(norm(A))
     for k in 1:n
@@ -100,6 +110,18 @@ function leastsquares(A::AbstractMatrix{<:Real}, b::AbstractVector{<:Real})
     end
     coefficients = backsubstitute!(R[1:n, end], R)
     return (; coefficients, residual = norm(R[n+1:m, end]))
+end
+
+struct Polynomial{T<:Real}
+    coefficients::Vector{T}
+end
+
+(p::Polynomial)(x) = evalpoly(x, p.coefficients)
+
+function polyfit(x::AbstractVector, y::AbstractVector, degree::Integer)
+    degree >= 0 || throw(DomainError(degree, "the degree cannot be negative"))
+    vandermonde = Dense(x .^ (0:degree)')
+    return Polynomial(leastsquares(vandermonde, y).coefficients)
 end
 
 sqdistance(x, y) = sum(abs2(a - b) for (a, b) in zip(x, y))
@@ -139,11 +161,18 @@ function main()
     hilbert = Dense([1 // (i + j - 1) for i in 1:4, j in 1:4])
     lu = lufactor(hilbert)
     println("determinant ", determinant(lu), ", solution ", Int.(lu \ ones(Int, 4)))
+    @printf("condition number %.0f\n", conditionnumber(hilbert))
 
     t = range(0, 2π; length = 50)
     signal = 1.5 .+ 2 .* sin.(t) .+ 0.05 .* randn(rng, length(t))
     fit = leastsquares(Dense([one.(t) sin.(t) cos.(t)]), signal)
     println("coefficients ", round.(fit.coefficients; digits = 2))
+
+    grid = 0:0.05:1
+    for degree in (1, 3, 5)
+        p = polyfit(grid, exp.(grid), degree)
+        @printf("degree %d fits exp to %.1e\n", degree, maximum(x -> abs(p(x) - exp(x)), grid))
+    end
 
     blobs = reduce(hcat, [μ .+ 0.4 .* randn(rng, 2, 40) for μ in ([0, 0], [5, 1], [2, 6])])
     (; centres, labels) = kmeans(Dense(blobs), 3; rng)

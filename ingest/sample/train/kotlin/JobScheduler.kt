@@ -107,6 +107,15 @@ class Pipeline internal constructor(private val jobs: Map<String, Job>) {
         jobs.keys.forEach { visit(it, emptyList()) }
     }
 
+    /** Groups the jobs so that each one comes a stage after its last dependency. */
+    fun stages(): List<List<String>> {
+        val depths = mutableMapOf<String, Int>()
+        fun depthOf(name: String): Int = depths.getOrPut(name) {
+            jobs.getValue(name).needs.maxOfOrNull { depthOf(it) + 1 } ?: 0
+        }
+        return jobs.keys.groupBy(::depthOf).toSortedMap().values.toList()
+    }
+
     /** Runs every job. [onEvent] is called from several threads. */
     fun run(workers: Int, onEvent: (Event) -> Unit = {}): Map<String, Outcome> {
         val outcomes = linkedMapOf<String, Outcome>()
@@ -174,7 +183,7 @@ fun Event.describe(): String = when (this) {
     }
 }
 
-fun main() {
+fun main(args: Array<String>) {
     val release = pipeline {
         job("translations") {
             retryOn<IOException>(attempts = 4)
@@ -192,6 +201,12 @@ fun main() {
             after("assemble", "lint")
             perform { pause(1.seconds) }
         }
+    }
+    if ("--dry-run" in args) {
+        for ((index, stage) in release.stages().withIndex()) {
+            println("Stage ${index + 1}: ${stage.joinToString()}")
+        }
+        return
     }
     val outcomes = release.run(workers = 2) { println("${it.job.name.padEnd(13)} ${it.describe()}") }
     println("${outcomes.values.count { it is Outcome.Succeeded }} of ${outcomes.size} jobs succeeded")

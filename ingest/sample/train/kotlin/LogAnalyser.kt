@@ -149,6 +149,12 @@ fun report(requests: List<Request>, options: Options): String = buildString {
             appendLine("%-28s %6d %8.1f %8.1f".format(route, millis.size, latency[50], latency[99]))
         }
 
+    val (failures, served) = requests.partition { it.status == StatusClass.SERVER_ERROR }
+    failures.maxByOrNull { it.time }?.let { latest ->
+        val availability = "%.2f%%".format(100.0 * served.size / requests.size)
+        appendLine("\nAvailability $availability, last failure on ${latest.route} at ${latest.time}")
+    }
+
     val sessions = requests.sessions(options.gap)
     val median = Distribution(sessions.map { it.length.seconds.toDouble() })[50]
     val entry = sessions.groupingBy { it.entryPage }.eachCount().maxBy { it.value }.key

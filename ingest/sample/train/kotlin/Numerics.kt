@@ -132,6 +132,22 @@ fun Matrix.kMeans(k: Int, random: Random = Random, maxRounds: Int = 100): List<C
     }.take(maxRounds).last()
 }
 
+/** The mean silhouette: near 1 for well separated clusters, near 0 for overlapping ones. */
+fun List<Cluster>.silhouette(): Double {
+    require(size >= 2) { "a silhouette needs at least two clusters" }
+    fun Cluster.totalDistanceTo(point: DoubleArray) = members.sumOf { sqrt(it squaredDistanceTo point) }
+
+    return flatMap { own ->
+        val others = filter { it !== own }
+        own.members.map { point ->
+            if (own.members.size == 1) return@map 0.0
+            val inside = own.totalDistanceTo(point) / (own.members.size - 1)
+            val outside = others.minOf { it.totalDistanceTo(point) / it.members.size }
+            (outside - inside) / maxOf(inside, outside)
+        }
+    }.average()
+}
+
 fun main() {
     val random = Random(3)
     val hilbert = Matrix(3, 3) { i, j -> 1.0 / (i + j + 1) }
@@ -145,7 +161,9 @@ fun main() {
     println("Coefficients ${fit.coefficients.pretty()}, error ${"%.3f".format(fit.rootMeanSquareError)}")
 
     val points = Matrix(90, 2) { i, axis -> i % 3 * (4.0 + axis) + random.nextDouble(-1.0, 1.0) }
-    for (cluster in points.kMeans(k = 3, random = random)) {
+    val best = (2..6).map { k -> points.kMeans(k, random) }.maxBy { it.silhouette() }
+    println("Best silhouette: ${"%.2f".format(best.silhouette())}")
+    for (cluster in best) {
         println("${cluster.members.size} points around ${cluster.centre.pretty()}")
     }
 }

@@ -1,5 +1,6 @@
 """Run a graph of asynchronous jobs on a fixed pool of workers, retrying failures."""
 
+import argparse
 import asyncio
 import itertools
 import logging
@@ -99,6 +100,26 @@ class Scheduler:
 
         return register
 
+    def subset(self, targets: Iterable[str]) -> "Scheduler":
+        """Keep only the targets and whatever they depend on."""
+        pruned = Scheduler(self.workers)
+        stack = list(targets)
+        while stack:
+            name = stack.pop()
+            if name not in self.jobs:
+                raise GraphError(f"there is no job called {name!r}")
+            if name not in pruned.jobs:
+                pruned.jobs[name] = self.jobs[name]
+                stack.extend(self.jobs[name].needs)
+        return pruned
+
+    def stages(self) -> Iterator[list[str]]:
+        """Yield groups of jobs that could run at the same time."""
+        sorter = self._plan()
+        while stage := sorter.get_ready():
+            yield sorted(stage)
+            sorter.done(*stage)
+
     def _plan(self) -> TopologicalSorter[str]:
         for job in self.jobs.values():
             if unknown := set(job.needs) - self.jobs.keys():
@@ -186,9 +207,22 @@ def nightly_billing() -> Scheduler:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description="Run the nightly billing jobs.")
+    parser.add_argument("targets", nargs="*", help="jobs to run; all of them by default")
+    parser.add_argument("--dry-run", action="store_true", help="print the plan and stop")
+    options = parser.parse_args()
     logging.basicConfig(level=logging.INFO, format="%(levelname)s %(message)s")
-    outcomes = asyncio.run(nightly_billing().run())
-    print(*summarise(outcomes), sep="\n")
+
+    scheduler = nightly_billing()
+    try:
+        scheduler = scheduler.subset(options.targets or scheduler.jobs)
+    except GraphError as error:
+        parser.error(str(error))
+    if options.dry_run:
+        for number, stage in enumerate(scheduler.stages(), start=1):
+            print(f"stage {number}: {', '.join(stage)}")
+    else:
+        print(*summarise(asyncio.run(scheduler.run())), sep="\n")
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from itertools import groupby
 from operator import attrgetter
 from pathlib import Path
@@ -80,9 +80,9 @@ def split_sessions(requests: Iterable[Request], gap: timedelta) -> Iterator[list
     """Yield each visitor's runs of requests that have no pause longer than `gap`."""
     ordered = sorted(requests, key=attrgetter("host", "agent", "time"))
     for _, visits in groupby(ordered, key=attrgetter("host", "agent")):
-        session = [next(visits)]
+        session: list[Request] = []
         for request in visits:
-            if request.time - session[-1].time > gap:
+            if session and request.time - session[-1].time > gap:
                 yield session
                 session = []
             session.append(request)
@@ -136,6 +136,19 @@ def session_section(sessions: Sequence[list[Request]], top: int) -> Iterator[str
         yield f"  {count:>6} {path}"
 
 
+def error_section(requests: Iterable[Request], top: int) -> Iterator[str]:
+    errors = [request for request in requests if request.status >= 500]
+    if not errors:
+        yield "No server errors"
+        return
+    hours = Counter(error.time.astimezone(UTC).replace(minute=0, second=0) for error in errors)
+    worst, count = hours.most_common(1)[0]
+    yield f"Server errors: {len(errors):,}, peaking at {count} from {worst:%d %b %H:%M} UTC"
+    failing = Counter((error.status, error.route) for error in errors)
+    for (status, route), count in failing.most_common(top):
+        yield f"  {count:>6} {status} {route}"
+
+
 def positive_int(text: str) -> int:
     if (value := int(text)) < 1:
         raise argparse.ArgumentTypeError(f"{text} is not a positive number")
@@ -176,6 +189,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         traffic_section(requests),
         latency_section(requests, options.top),
         session_section(sessions, options.top),
+        error_section(requests, options.top),
     )
     print("\n\n".join("\n".join(section) for section in sections))
     if log.malformed:

@@ -41,6 +41,10 @@ class Matrix:
     def transpose(self) -> "Matrix":
         return Matrix(zip(*self._rows, strict=True))
 
+    def norm(self) -> float:
+        """The largest absolute row sum."""
+        return max(math.fsum(map(abs, row)) for row in self)
+
     def __iter__(self) -> Iterator[Vector]:
         return iter(self._rows)
 
@@ -106,6 +110,13 @@ class LU:
         return Matrix(map(self.solve, Matrix.identity(len(self.order)))).transpose()
 
 
+def condition_number(matrix: Matrix) -> float:
+    try:
+        return matrix.norm() * LU.of(matrix).inverse().norm()
+    except SingularMatrixError:
+        return math.inf
+
+
 def least_squares(design: Matrix, observed: Vector) -> list[float]:
     """Minimise the residual by modified Gram-Schmidt, which avoids the normal equations."""
     basis: list[Vector] = []
@@ -126,6 +137,16 @@ def least_squares(design: Matrix, observed: Vector) -> list[float]:
         basis.append([value / length for value in remainder])
         triangle.append([*weights, length] + [0.0] * (design.shape[1] - len(basis)))
     return back_substitute(list(Matrix(triangle).transpose()), project(observed)[0])
+
+
+def r_squared(design: Matrix, observed: Vector, coefficients: Vector) -> float:
+    """The share of the variance in `observed` that the fit explains."""
+    mean = fmean(observed)
+    total = math.fsum((value - mean) ** 2 for value in observed)
+    if total == 0:
+        raise ValueError("constant observations have no variance to explain")
+    predicted = [dot(row, coefficients) for row in design]
+    return 1 - math.dist(predicted, observed) ** 2 / total
 
 
 class Clustering(NamedTuple):
@@ -165,11 +186,13 @@ def main() -> None:
     lu = LU.of(system)
     print(f"solution {Matrix([lu.solve([8, -11, -3])]):.3f}, determinant {lu.determinant():.3f}")
     print(f"{system @ lu.inverse():z6.2f}")
+    print(f"condition number {condition_number(system):.1f}")
 
     times = [step / 10 for step in range(40)]
     heights = [2 + 20 * t - 4.9 * t**2 + rng.gauss(0, 0.05) for t in times]
-    fit = least_squares(Matrix([1, t, t**2] for t in times), heights)
-    print(f"trajectory {Matrix([fit]):.2f}")
+    design = Matrix([1, t, t**2] for t in times)
+    fit = least_squares(design, heights)
+    print(f"trajectory {Matrix([fit]):.2f}, explaining {r_squared(design, heights, fit):.3%}")
 
     towns = [(0, 0), (6, 1), (3, 7)]
     homes = Matrix([rng.gauss(axis, 0.5) for axis in town] for town in towns * 50)
