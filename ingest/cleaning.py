@@ -8,6 +8,7 @@ from ingest.scanner import Span, scan
 
 # Once line ends are unified no text holds a carriage return, so these marks cannot clash.
 _GAP = "\rg"
+_GAP_OVER_LINES = "\rl"
 _NEWLINE_IN_STRING = "\rn"
 _BLANKS = " \t\f\v"
 
@@ -35,7 +36,7 @@ def _mark(text: str, spans: list[Span]) -> Iterator[str]:
             continue  # part of a docstring that has already gone
         spans_lines = text.find("\n", start, end) >= 0
         if kind == "comment":
-            replacement = f"{_GAP}\n{_GAP}" if spans_lines else _GAP
+            replacement = _GAP + _GAP_OVER_LINES if spans_lines else _GAP
         elif spans_lines:
             replacement = text[start:end].replace("\n", _NEWLINE_IN_STRING)
         else:
@@ -51,9 +52,13 @@ def _tidy(lines: list[str]) -> list[str]:
     for number, line in enumerate(lines, 1):
         if _GAP not in line:
             kept.append(line.rstrip(_BLANKS))
-        elif code := [piece for part in line.split(_GAP) if (piece := part.strip(_BLANKS))]:
+        elif code := "\n".join(filter(None, map(_close_gaps, line.split(_GAP_OVER_LINES)))):
             indent = line[: len(line) - len(line.lstrip(_BLANKS))]
-            kept.append(indent + " ".join(code))
+            kept.append(indent + code)
         elif number == len(lines) or (kept and kept[-1].endswith("\\")):
             kept.append("")  # the line before needs its line end, or would continue into the next
     return kept
+
+
+def _close_gaps(line: str) -> str:
+    return " ".join(filter(None, [part.strip(_BLANKS) for part in line.split(_GAP)]))

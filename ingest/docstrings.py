@@ -6,11 +6,13 @@ from collections.abc import Iterator
 from ingest.lexicon import Lexicon
 from ingest.scanner import Span
 
-# These patterns read an outline, in which comments are blanks and literals are runs of `"`.
+# These patterns read an outline, in which comments are blanks and strings are runs of `"`.
+_FILLERS = {"comment": " ", "string": '"', "name": "?", "unclosed": "?"}
+
 _HEADER = r"\n[ \t\f]*+(?:async[ \t]++)?(?:def|class)\b"
 _HEADER_MARK = rf"\(|\)|\[|\]|\{{|\}}|:|{_HEADER}"
-_STRING_STATEMENT = r"""(?x) (?:\s|\\\n)*+
-    ( (?: (?:[rRuU]?"++ (?:[ \t]|\\\n)*+)+
+_STRING_STATEMENT = r"""(?x) (?:\s|\\\n)*
+    ( (?: (?:[rRuU]?"++ (?:[ \t]|\\\n)*)+
         | \( [\s(]*+ (?:[rRuU]?"++ \s*+)+ \) (?:\s*+\))* [ \t]*+ )
       (?: ; | (?=\n|\Z) ) )"""
 
@@ -18,10 +20,10 @@ _BLOCK_MARK = r"""(?x) (?<![\w.:@!])
     (?: (?P<documents>begin|quote|module|baremodule|struct)
       | (?P<opens>function|macro|if|for|while|let|try|do|(?:abstract|primitive)[ ]+type)
       | (?P<closes>end) ) (?![\w!])
-    | \n [ \t]*+ (?P<doc> (?:@doc[ ]++(?:raw|md|doc)?)? "++ )
-      (?= (?:[ \t]*+\n[ \t]*+[^\s)\]},;] | [ \t]++(?:[^\W\d]|@)) )
-      (?! \s*+ (?:end|else|elseif|catch|finally|in|isa|where)\b(?!!) )"""
-_CONTINUES_ON_NEXT_LINE = "=,*+-/\\^&|?:<>~%∘×"
+    | (?: \n[ \t]*+ (?P<doc>"++) | (?P<doc_macro>@(?<!\.@)doc[ ]++(?:raw|md|doc)?"++) )
+      (?= [ \t]*+\n[ \t]*+[^\s)\]},;] | [ \t]++(?!(?:in|isa|where)\b)(?:[^\W\d]|[@$(]) )
+      (?! \s*+ (?:end|else|elseif|catch|finally)\b(?!!) )"""
+_OPERATORS = "=*+-/\\^&|?:<>~%∘×"
 
 
 def find_docstrings(text: str, spans: list[Span], lexicon: Lexicon) -> list[tuple[int, int]]:
@@ -38,9 +40,9 @@ def _outline(text: str, spans: list[Span]) -> str:
     position, was_in_string = 0, False
     for kind, start, end, in_string in spans:
         if was_in_string:
-            pieces.append('"' * (end - position))
+            pieces.append('"' * (end - position))  # interpolated code counts as string
         else:
-            pieces += text[position:start], (" " if kind == "comment" else '"') * (end - start)
+            pieces += text[position:start], _FILLERS[kind] * (end - start)
         position, was_in_string = end, in_string
     return "".join(pieces) + text[position:]
 
@@ -49,7 +51,8 @@ def _first_statements(outline: str) -> Iterator[tuple[int, int]]:
     """Python: a plain string as the first statement of a module, class or function."""
     statement = re.compile(_STRING_STATEMENT)
     for body in (0, *_body_starts(outline)):
-        if found := statement.match(outline, body):
+        found = statement.match(outline, body)
+        if found and found[1].count("(") == found[1].count(")"):
             yield found.span(1)
 
 
@@ -71,7 +74,7 @@ def _body_starts(outline: str) -> Iterator[int]:
 
 
 def _before_definitions(outline: str) -> Iterator[tuple[int, int]]:
-    """Julia: a string just before an expression, outside functions, branches and brackets."""
+    """Julia: a string just before an expression, after `@doc` or where definitions stand."""
     for bracket, parenthesis in zip("[]{}", "()()", strict=True):
         outline = outline.replace(bracket, parenthesis)
     takes_docstrings = [True]  # for each open block
@@ -80,13 +83,22 @@ def _before_definitions(outline: str) -> Iterator[tuple[int, int]]:
         start = found.start()
         depth += outline.count("(", counted, start) - outline.count(")", counted, start)
         previous, counted = counted, start
-        if depth > 0:
+        if found.lastgroup == "doc_macro":
+            yield found.span("doc_macro")
+        elif depth > 0:
             continue  # in brackets `end` is an index, `for` a generator and a string an element
-        if found.lastgroup == "doc":
-            last = outline[previous:start].rstrip()[-1:]
-            if takes_docstrings[-1] and not (last and last in _CONTINUES_ON_NEXT_LINE):
+        elif found.lastgroup == "doc":
+            if takes_docstrings[-1] and not _awaits_operand(outline[previous:start]):
                 yield found.span("doc")
         elif found.lastgroup != "closes":
             takes_docstrings.append(found.lastgroup == "documents")
         elif len(takes_docstrings) > 1:
             takes_docstrings.pop()
+
+
+def _awaits_operand(code: str) -> bool:
+    line = code.rstrip().rpartition("\n")[2]
+    operand = line.rstrip(_OPERATORS)
+    # An operator alone on its line or in a list is a name, as in `import Base: +, -`.
+    is_binary = operand != line and operand.rstrip()[-1:] not in ("", ",", ":")
+    return is_binary or line.endswith(",")

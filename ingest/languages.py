@@ -13,14 +13,18 @@ class Language:
     extensions: tuple[str, ...]
     stack_folder: str  # under data/ in The Stack
     grammar: str  # "module:function" of the tree-sitter grammar
+    query: str = field(repr=False)  # captures each @type, and each @bracket of a generic type
     lexicon: Lexicon = field(repr=False)
     keywords: str = field(repr=False)  # reserved words; the grammar finds the contextual ones
     builtin_types: str = field(repr=False)
     builtin_names: str = field(default="", repr=False)
+    operators: str = field(default="", repr=False)  # long ones that the grammar does not list
     aliases: tuple[str, ...] = ()
     default: bool = False  # one of the thesis's six
 
 
+_ANGLE_BRACKETS = '(type_arguments ["<" ">"] @bracket) (type_parameters ["<" ">"] @bracket)'
+_GENERIC_TYPES = f"(type_identifier) @type {_ANGLE_BRACKETS}"
 _C_KEYWORDS = """auto break case const continue default do else enum extern false for goto if
     inline register return sizeof static struct switch true typedef union volatile while"""
 _C_TYPES = """bool char double float int long short signed unsigned void size_t ptrdiff_t wchar_t
@@ -39,11 +43,14 @@ _TABLE = (
         stack_folder="java",
         default=True,
         grammar="tree_sitter_java:language",
+        query=f"""{_GENERIC_TYPES} (class_declaration name: (_) @type)
+            (interface_declaration name: (_) @type) (enum_declaration name: (_) @type)
+            (record_declaration name: (_) @type)""",
         lexicon=Lexicon((SLASHES,), (string('"""', multiline=True), string('"'), CHARACTER)),
         keywords="""abstract assert break case catch class continue default do else enum extends
             false final finally for if implements import instanceof interface native new null
             package private protected public return static strictfp super switch synchronized this
-            throw throws transient true try volatile while""",
+            throw throws transient true try var volatile while""",
         builtin_types="""boolean byte char double float int long short void Boolean Byte Character
             Class Double Error Exception Float Integer Iterable Long Number Object Runnable
             RuntimeException Short String StringBuilder Thread Throwable Void""",
@@ -57,6 +64,10 @@ _TABLE = (
         aliases=("py",),
         default=True,
         grammar="tree_sitter_python:language",
+        query="""(class_definition name: (_) @type) (generic_type (identifier) @type)
+            (class_definition superclasses: (_ (identifier) @type)) (type (identifier) @type)
+            (type (attribute attribute: (_) @type))
+            (type (binary_operator (identifier) @type))""",
         lexicon=Lexicon(
             line_comments=(r"\#[^\n]*",),
             block_comment=None,
@@ -94,6 +105,8 @@ _TABLE = (
         aliases=("cxx",),
         default=True,
         grammar="tree_sitter_cpp:language",
+        query="""(type_identifier) @type (template_argument_list ["<" ">"] @bracket)
+            (template_parameter_list ["<" ">"] @bracket)""",
         lexicon=C,
         keywords=f"""{_C_KEYWORDS} alignas alignof and catch class co_await co_return co_yield
             concept const_cast consteval constexpr constinit decltype delete dynamic_cast explicit
@@ -111,6 +124,7 @@ _TABLE = (
         aliases=("golang",),
         default=True,
         grammar="tree_sitter_go:language",
+        query="(type_identifier) @type",
         lexicon=Lexicon(
             (SLASHES,), (string('"'), string("`", escape=None, multiline=True), CHARACTER)
         ),
@@ -129,6 +143,10 @@ _TABLE = (
         aliases=("kt",),
         default=True,
         grammar="tree_sitter_kotlin:language",
+        query=f"""{_ANGLE_BRACKETS} (type_parameter (identifier) @type)
+            (user_type (identifier) @type .) (user_type (identifier) @type . (type_arguments))
+            (class_declaration (identifier) @type) (object_declaration (identifier) @type)
+            (type_alias (identifier) @type)""",
         lexicon=Lexicon(
             line_comments=(SLASHES, SHEBANG),
             comments_nest=True,
@@ -151,8 +169,8 @@ _TABLE = (
             ),
         ),
         keywords="""as break catch class continue do else false finally for fun if import in
-            interface is null object package return super this throw true try typealias val var
-            when while""",
+            interface internal is null object override package private protected public return
+            super this throw true try typealias val var when while""",
         builtin_types="""Any Array Boolean Byte Char CharSequence Collection Double Exception Float
             Int Iterable List Long Map MutableList MutableMap Nothing Set Short String Throwable
             Unit""",
@@ -166,6 +184,13 @@ _TABLE = (
         aliases=("jl",),
         default=True,
         grammar="tree_sitter_julia:language",
+        query="""(type_head (identifier) @type) (curly_expression (identifier) @type)
+            (parametrized_type_expression (identifier) @type)
+            (typed_expression (identifier) @type .) (unary_typed_expression (identifier) @type)
+            (where_expression (identifier) @type .)
+            (type_head (binary_expression (identifier) @type))
+            (curly_expression (binary_expression (identifier) @type))
+            (curly_expression (unary_expression (identifier) @type))""",
         lexicon=Lexicon(
             line_comments=(r"\#[^\n]*",),
             block_comment=("#=", "=#"),
@@ -177,16 +202,19 @@ _TABLE = (
                 Quoted(r"'(?<![\w)\]}']')(?:\\[^\n][\w\\]{0,16}+|[^\\\n])'"),  # x' is an adjoint
             ),
             docstrings="before_definition",
+            word=r"[^\W\d](?:[\w\u0300-\u036f′]|!(?!=))*",
         ),
         keywords="""baremodule begin break catch const continue do else elseif end export false
-            finally for function global if import in let local macro module quote return struct
+            finally for function global if import in isa let local macro module quote return struct
             true try using where while""",
         builtin_types="""AbstractArray AbstractMatrix AbstractString AbstractVector Any Array Bool
             Char Complex Dict Float32 Float64 Function Int Int8 Int16 Int32 Int64 Integer Matrix
             Nothing Number Real Set String Symbol Tuple Type UInt UInt8 UInt16 UInt32 UInt64 Union
             Vector""",
-        builtin_names="""Base Core Inf NaN convert eltype error isa length missing new nothing print
+        builtin_names="""Base Core Inf NaN convert eltype error length missing new nothing print
             println size throw typeof""",
+        operators="""== != === !== <= >= && || << >> >>> <: >: => |> <| // .. += -= *= /= ^= |= &=
+            <<= >>= .+ .- .* ./ .^ .= .== .!= .< .> .<= .>= .& .| .+= .-= .*= ./=""",
     ),
     Language(
         name="javascript",
@@ -195,6 +223,8 @@ _TABLE = (
         stack_folder="javascript",
         aliases=("js",),
         grammar="tree_sitter_javascript:language",
+        query="""(class_declaration name: (_) @type)
+            (new_expression constructor: (identifier) @type)""",
         lexicon=ECMASCRIPT,
         keywords=_JS_KEYWORDS,
         builtin_types=_JS_TYPES,
@@ -207,6 +237,7 @@ _TABLE = (
         stack_folder="typescript",
         aliases=("ts",),
         grammar="tree_sitter_typescript:language_typescript",
+        query=_GENERIC_TYPES,
         lexicon=ECMASCRIPT,
         keywords=f"{_JS_KEYWORDS} enum implements interface private protected public",
         builtin_types=f"{_JS_TYPES} any bigint boolean never number object string symbol unknown",
@@ -219,6 +250,7 @@ _TABLE = (
         stack_folder="rust",
         aliases=("rs",),
         grammar="tree_sitter_rust:language",
+        query=_GENERIC_TYPES,
         lexicon=Lexicon(
             line_comments=(SLASHES,),
             comments_nest=True,
@@ -242,6 +274,7 @@ _TABLE = (
         extensions=(".c", ".h"),
         stack_folder="c",
         grammar="tree_sitter_c:language",
+        query="(type_identifier) @type",
         lexicon=C,
         keywords=f"{_C_KEYWORDS} restrict",
         builtin_types=_C_TYPES,

@@ -14,8 +14,8 @@ class Quoted:
     """One form of literal, in which comment markers mean nothing."""
 
     opener: str
-    rest: str = ""  # always matches; its group `hole` matches where interpolated code starts
-    hole_ends: str = ""  # characters that end that code, when outside its own brackets
+    rest: str = ""  # always matches, in the group `hole` or `unclosed` if not up to a closer
+    hole_ends: str = ""  # characters that end interpolated code, when outside its own brackets
     only_after: str = ""  # must match at the end of the code before the opener
     is_name: bool = False  # a quoted identifier, not a string
 
@@ -29,6 +29,7 @@ class Lexicon:
     block_comment: tuple[str, str] | None = ("/*", "*/")
     comments_nest: bool = False
     docstrings: Literal["first_statement", "before_definition"] | None = None
+    word: str = r"[^\W\d]\w*"
 
 
 def string(
@@ -46,7 +47,7 @@ def string(
     closer = closer or opener
     stops = [closer, *([hole] if hole else []), *([] if multiline else [r"\n"])]
     text = [rf"[^{quote[0]}\\\n${{]++", *([escape] if escape else []), rf"(?!{'|'.join(stops)})."]
-    rest = rf"(?:{'|'.join(text)})*(?:{closer}|(?P<hole>{hole or '(?!)'}))?"
+    rest = rf"(?:{'|'.join(text)})*(?:{closer}|(?P<hole>{hole or '(?!)'})|(?P<unclosed>))"
     if prefixes:
         opener += "(?:" + "|".join(f"(?<={prefix}{opener})" for prefix in prefixes) + ")"
     return Quoted(opener, rest, hole_ends)
@@ -58,8 +59,10 @@ SHEBANG = r"\#(?<!.\#)![^\n]*"
 # Exactly one character, so that a Rust lifetime or an apostrophe in `#error` opens nothing.
 CHARACTER = Quoted(r"'(?:\\[^\n][\w{}]*+|[^'\\\n])'")
 
+_DIRECTIVES = "define|elif|else|endif|error|if|ifdef|ifndef|include|line|pragma|undef|warning"
+
 C = Lexicon(
-    line_comments=(r"//[^\n]*+(?:(?<=\\)\n[^\n]*+)*",),
+    line_comments=(r"//[^\n]*+(?:(?<=\\)\n[^\n]*+)*",),  # a backslash continues it
     literals=(
         Quoted(
             r'"(?:(?<=\bR")|(?<=\b[uUL]R")|(?<=\bu8R"))'
@@ -70,6 +73,7 @@ C = Lexicon(
         Quoted(r"'(?:(?<=\b[uUL]')|(?<=\bu8')|(?<=\bcase')|(?<=\breturn'))(?:\\[^\n]\w*+|[^\n])'"),
         Quoted(r"<(?:(?<=include <)|(?<=include<))[^>\n]*>?"),
     ),
+    word=rf"\#[ \t]*+(?:{_DIRECTIVES})\b|[^\W\d]\w*",
 )
 
 ECMASCRIPT = Lexicon(
@@ -85,4 +89,5 @@ ECMASCRIPT = Lexicon(
             r"|(?<![\w$.])(?:return|typeof|case|in|of|void|delete|throw|else|do|yield|await|default)",
         ),
     ),
+    word=r"(?:[^\W\d]|\$)[\w$]*",
 )

@@ -6,7 +6,7 @@ from typing import Literal
 
 from ingest.lexicon import Lexicon, Quoted
 
-Kind = Literal["comment", "string", "name"]
+Kind = Literal["comment", "string", "name", "unclosed"]
 
 # Kind, start, end, and whether interpolated code is open after it. A string with interpolations
 # gives one span for each stretch of its text.
@@ -27,8 +27,8 @@ def scan(text: str, lexicon: Lexicon) -> list[Span]:
         kind: Kind = "comment"
         if rule == "block":
             end = _block_end(text, position, lexicon)
-            # Nothing says where an unclosed comment was meant to end, so it is kept like a string.
-            kind, position = ("string", len(text)) if end is None else ("comment", end)
+            # Nothing says where an unclosed comment was meant to end, so all of it is kept.
+            kind, position = ("unclosed", len(text)) if end is None else ("comment", end)
         elif rule is None or rule in forms:
             if rule is None:
                 rule = _follow_bracket(found[0], holes, forms)
@@ -42,6 +42,8 @@ def scan(text: str, lexicon: Lexicon) -> list[Span]:
                 position = body.end()
                 if body.lastgroup == "hole":
                     holes.append(rule)
+                elif body.lastgroup == "unclosed":
+                    kind = "unclosed"
         spans.append((kind, start, position, bool(holes)))
     return spans
 

@@ -1,0 +1,49 @@
+"""Ask tree-sitter what spelling cannot tell: types, contextual keywords and angle brackets."""
+
+from collections.abc import Iterable
+from functools import cache
+from pkgutil import resolve_name
+
+import tree_sitter
+
+from ingest.languages import Language
+
+
+@cache
+def load_grammar(language: Language) -> tree_sitter.Language:
+    return tree_sitter.Language(resolve_name(language.grammar)())
+
+
+def fixed_tokens(language: Language) -> set[str]:
+    """The keywords and symbols that the grammar spells out."""
+    grammar = load_grammar(language)
+    return {
+        grammar.node_kind_for_id(kind) or ""
+        for kind in range(grammar.node_kind_count)
+        if grammar.node_kind_is_visible(kind) and not grammar.node_kind_is_named(kind)
+    }
+
+
+def find_roles(
+    source: bytes, language: Language, sections: Iterable[tuple[int, int]], start: int, stop: int
+) -> dict[int, str]:
+    """Map the first byte of each `type`, `keyword` and `bracket` in start..stop to that role.
+
+    Each section of `source` is parsed on its own.
+    """
+    parser = tree_sitter.Parser(load_grammar(language))
+    roles = {}
+    for first, last in sections:
+        cursor = tree_sitter.QueryCursor(_query(language))
+        cursor.set_byte_range(max(start - first, 0), stop - first)
+        captures = cursor.captures(parser.parse(source[first:last]).root_node)
+        for role, nodes in sorted(captures.items()):
+            roles.update({first + node.start_byte: role for node in nodes})
+    return roles
+
+
+@cache
+def _query(language: Language) -> tree_sitter.Query:
+    words = sorted(token for token in fixed_tokens(language) if token.isidentifier())
+    keywords = " ".join(f'"{word}"' for word in words if len(word) > 1)
+    return tree_sitter.Query(load_grammar(language), f"{language.query} [{keywords}] @keyword")
