@@ -16,13 +16,18 @@ _STRING_STATEMENT = r"""(?x) (?:\s|\\\n)*
         | \( [\s(]*+ (?:[rRuU]?"++ \s*+)+ \) (?:\s*+\))* [ \t]*+ )
       (?: ; | (?=\n|\Z) ) )"""
 
-_BLOCK_MARK = r"""(?x) (?<![\w.:@!])
-    (?: (?P<documents>begin|quote|module|baremodule|struct)
-      | (?P<opens>function|macro|if|for|while|let|try|do|(?:abstract|primitive)[ ]+type)
-      | (?P<closes>end) ) (?![\w!])
-    | (?: \n[ \t]*+ (?P<doc>"++) | (?P<doc_macro>@(?<!\.@)doc[ ]++(?:raw|md|doc)?"++) )
-      (?= [ \t]*+\n[ \t]*+[^\s)\]},;] | [ \t]++(?!(?:in|isa|where)\b)(?:[^\W\d]|[@$(]) )
-      (?! \s*+ (?:end|else|elseif|catch|finally)\b(?!!) )"""
+_DOCUMENTED_BLOCKS = ("begin", "quote", "module", "baremodule", "struct")
+_OTHER_BLOCKS = ("function", "macro", "if", "for", "while", "let", "try", "do")
+_KEYWORDS = (*_DOCUMENTED_BLOCKS, *_OTHER_BLOCKS, "abstract type", "primitive type", "end")
+_BEFORE_EXPRESSION = (
+    r"(?=[ \t]*+\n[ \t]*+[^\s)\]},;]|[ \t]++(?!(?:in|isa|where)\b)(?:[^\W\d]|[@$(]))"
+    r"(?!\s*+(?:end|else|elseif|catch|finally)\b(?!!))"
+)
+_BLOCK_MARKS = (
+    *(rf"{word}(?![\w!])(?<![\w.:@!]{word})" for word in _KEYWORDS),
+    rf'\n[ \t]*+(?P<string>"++){_BEFORE_EXPRESSION}',
+    rf'@doc(?<!\.@doc) ++(?:raw|md|doc)?(?P<after_macro>"++){_BEFORE_EXPRESSION}',
+)
 _OPERATORS = "=*+-/\\^&|?:<>~%∘×"
 
 
@@ -79,19 +84,19 @@ def _before_definitions(outline: str) -> Iterator[tuple[int, int]]:
         outline = outline.replace(bracket, parenthesis)
     takes_docstrings = [True]  # for each open block
     depth = counted = 0
-    for found in re.finditer(_BLOCK_MARK, outline):
+    for found in re.finditer("|".join(_BLOCK_MARKS), outline):
         start = found.start()
         depth += outline.count("(", counted, start) - outline.count(")", counted, start)
         previous, counted = counted, start
-        if found.lastgroup == "doc_macro":
-            yield found.span("doc_macro")
+        if found.lastgroup == "after_macro":
+            yield found.span()
         elif depth > 0:
             continue  # in brackets `end` is an index, `for` a generator and a string an element
-        elif found.lastgroup == "doc":
+        elif found.lastgroup == "string":
             if takes_docstrings[-1] and not _awaits_operand(outline[previous:start]):
-                yield found.span("doc")
-        elif found.lastgroup != "closes":
-            takes_docstrings.append(found.lastgroup == "documents")
+                yield found.span("string")
+        elif found[0] != "end":
+            takes_docstrings.append(found[0] in _DOCUMENTED_BLOCKS)
         elif len(takes_docstrings) > 1:
             takes_docstrings.pop()
 
@@ -99,6 +104,6 @@ def _before_definitions(outline: str) -> Iterator[tuple[int, int]]:
 def _awaits_operand(code: str) -> bool:
     line = code.rstrip().rpartition("\n")[2]
     operand = line.rstrip(_OPERATORS)
-    # An operator alone on its line or in a list is a name, as in `import Base: +, -`.
-    is_binary = operand != line and operand.rstrip()[-1:] not in ("", ",", ":")
+    # An operator with no operand before it is a name, as in `import Base: +, -`.
+    is_binary = operand != line and operand.rstrip("! \t")[-1:] not in ("", *",:=")
     return is_binary or line.endswith(",")

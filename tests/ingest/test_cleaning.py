@@ -44,6 +44,7 @@ def test_comments_go_and_code_stays(case):
         ("kotlin", "fun `it's // \"k`() // x", "fun `it's // \"k`()"),
         ("kotlin", '#!/bin/x\n$$"${ // k" // x', '$$"${ // k"'),
         ("julia", "a' * '#' * b' # x'", "a' * '#' * b'"),
+        ("julia", 'const ≠ = !=\n"x"\nf() = 1', "const ≠ = !=\nf() = 1"),
         ("julia", 'if a\n@doc raw"""\nx\n"""\nf() = 1\nend', "if a\nf() = 1\nend"),
         ("julia", 'struct A\n  "x $(f("x"))"\n  b\nend', "struct A\n  b\nend"),
         ("julia", 'import A: +, ^\n"x"\nf(a) = a[end]\n"x" g', "import A: +, ^\nf(a) = a[end]\ng"),
