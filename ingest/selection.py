@@ -10,7 +10,7 @@ import numpy as np
 
 from ingest.cleaning import clean
 from ingest.languages import Language
-from ingest.sources import RawFile, Skipped, Source
+from ingest.sources.base import RawFile, Skipped, Source, seeded_hash
 from ingest.tokens import Tokenizer
 
 __all__ = ["CodeFile", "Pool", "Skipped", "slice_start"]
@@ -63,7 +63,7 @@ class Pool:
         except BaseException:
             self._spill.close()
             raise
-        self._ranking = sorted(entries, key=lambda entry: _hash(seed, "rank", entry.file_id))
+        self._ranking = sorted(entries, key=lambda entry: seeded_hash(seed, "rank", entry.file_id))
 
     def __enter__(self) -> Self:
         return self
@@ -165,11 +165,7 @@ class Pool:
 def slice_start(file: CodeFile, seed: int, context: int, predictions: int) -> int:
     """The first token of the file's slice of `context + predictions` tokens."""
     slack = max(len(file.token_ids) - context - predictions, 0)
-    return _hash(seed, "slice", file.file_id) % (slack + 1)
-
-
-def _hash(seed: int, purpose: str, file_id: str) -> int:
-    return int.from_bytes(hashlib.sha256(f"{seed}:{purpose}:{file_id}".encode()).digest())
+    return seeded_hash(seed, "slice", file.file_id) % (slack + 1)
 
 
 def _batches(entries: Iterable[_Entry]) -> Iterator[list[_Entry]]:

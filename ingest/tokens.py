@@ -9,7 +9,7 @@ import numpy as np
 import tokenizers
 
 from ingest import IngestError, vocabulary
-from ingest.hub import explain_failure
+from ingest.failures import explain_hub_failure, first_line
 
 Ids = Sequence[int] | np.ndarray
 
@@ -28,13 +28,16 @@ class Tokenizer:
     @classmethod
     def load(cls, model: str, revision: str | None = None) -> Self:
         """The tokenizer of a Hub model or a folder. No code from there is run."""
+        published = _published_file(model, revision)
         try:
-            if published := _published_file(model, revision):
+            if published:
                 return cls.from_json(published.read_text(encoding="utf-8"))
             return cls(_convert(model, revision))
         except Exception as error:  # `tokenizers` raises the base class
-            cause = explain_failure(error, model)
-            raise IngestError(f"Cannot load the tokenizer of {model}: {cause}") from error
+            raise IngestError(
+                f"Cannot load the tokenizer of {model} ({first_line(error)}). "
+                "It needs a sound tokenizer.json, or vocab.json, merges.txt and config.json."
+            ) from error
 
     @classmethod
     def from_json(cls, text: str) -> Self:
@@ -96,17 +99,28 @@ class Tokenizer:
 
 
 def _published_file(model: str, revision: str | None) -> Path | None:
-    """The model's tokenizer.json, if it has one. Reading that needs no torch."""
+    """The model's tokenizer.json, if it has one.
+
+    That file is how the model was trained. transformers rebuilds it from a class, and can lose a
+    step (SmolLM2's splitting of digits); it also imports torch.
+    """
     if Path(model).is_dir():
         file = Path(model, "tokenizer.json")
         return file if file.exists() else None
 
-    from huggingface_hub import errors, hf_hub_download
+    from huggingface_hub import _CACHED_NO_EXIST, errors, hf_hub_download, try_to_load_from_cache
 
     try:
         return Path(hf_hub_download(model, "tokenizer.json", revision=revision))
     except errors.RemoteEntryNotFoundError:
         return None
+    except Exception as error:  # of the Hub's client or the HTTP library under it
+        if isinstance(error, errors.LocalEntryNotFoundError):
+            cached = try_to_load_from_cache(model, "tokenizer.json", revision=revision)
+            if cached is _CACHED_NO_EXIST:  # offline, and known to have none
+                return None
+        cause = explain_hub_failure(error, model)
+        raise IngestError(f"Cannot load the tokenizer of {model}: {cause}") from error
 
 
 def _convert(model: str, revision: str | None) -> tokenizers.Tokenizer:
@@ -117,5 +131,5 @@ def _convert(model: str, revision: str | None) -> tokenizers.Tokenizer:
     backend: tokenizers.Tokenizer = loaded.backend_tokenizer
     # Without its files, transformers builds a tokenizer of special tokens alone.
     if backend.get_vocab_size() <= len(backend.get_added_tokens_decoder()):
-        raise FileNotFoundError("it needs tokenizer.json, or vocab.json and merges.txt")
+        raise FileNotFoundError("no vocabulary")
     return backend

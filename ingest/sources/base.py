@@ -47,11 +47,21 @@ class Source(ABC):
 def decode_file(path: str, data: bytes, repository: str | None = None) -> RawFile | Skipped:
     if len(data) > MAX_FILE_BYTES:
         return Skipped(path, TOO_LARGE)
-    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    text = data.decode("utf-16" if is_utf16 else "utf-8-sig", errors="replace")
+    text = data.decode(codec_of(data), errors="replace")
     if "\0" in text:
         return Skipped(path, "binary")
     return RawFile(path, text, repository)
+
+
+def codec_of(start: bytes) -> str:
+    return "utf-16" if start[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig"
+
+
+def seeded_hash(seed: int, purpose: str, name: str) -> int:
+    """A random number that is the same on every machine and in every version of Python."""
+    return int.from_bytes(
+        hashlib.sha256(f"{seed}:{purpose}:{name}".encode(errors="replace")).digest()
+    )
 
 
 def has_extension(path: str, language: Language) -> bool:

@@ -16,9 +16,9 @@ _ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta"}
 
 
 class FolderSource(Source):
-    def __init__(self, root: Path, name: str | None = None) -> None:
+    def __init__(self, root: Path) -> None:
         self._root = root
-        self.name = name or printable(root)
+        self.name = printable(root)
 
     def read(self, language: Language, seed: int) -> Iterator[RawFile | Skipped]:
         for found in self._walk(language):

@@ -1,24 +1,40 @@
 """The ignore rules in force in a folder, read without git: an unpacked archive has them too."""
 
+import contextlib
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from pathspec import GitIgnoreSpec
+from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
 from ingest.sources.base import RawFile
 from ingest.sources.file import read_file
 
 
 @dataclass(frozen=True)
+class _Rule:
+    base: str  # the folder that it was written in, with a final slash
+    regex: re.Pattern[str]
+    folders_only: bool
+    ignores: bool
+
+    def matches(self, path: str, is_folder: bool) -> bool:
+        if self.folders_only and not is_folder:
+            return False
+        match = self.regex.search(path.removeprefix(self.base))
+        # pathspec's one group marks a match through a parent, which the walk has already judged.
+        return match is not None and match.lastgroup is None
+
+
+@dataclass(frozen=True)
 class IgnoreRules:
-    # Innermost first: the length of a folder's path, and the patterns that hold below it.
-    levels: tuple[tuple[int, GitIgnoreSpec], ...] = ()
+    rules: tuple[_Rule, ...] = ()  # the last that matches decides
 
     @classmethod
     def above(cls, folder: Path) -> Self:
-        """The rules of the enclosing repository, unless they ignore the folder itself."""
+        """The enclosing repository's rules, unless they ignore the folder or all that is in it."""
         lineage = [folder, *folder.parents]
         top = next((up for up, each in enumerate(lineage) if (each / ".git").exists()), 0)
         rules = cls()
@@ -26,32 +42,28 @@ class IgnoreRules:
             rules = rules.inside(lineage[up])
             if rules.ignore(lineage[up - 1], is_folder=True):
                 return cls()
-        return rules
+        return cls() if rules.ignore(folder / "any file", is_folder=False) else rules
 
     def inside(self, folder: Path) -> Self:
         """These rules and the folder's own. A nested repository starts afresh."""
-        levels, names = self.levels, [".gitignore"]
+        rules, names = self.rules, [".gitignore"]
         if (folder / ".git").exists():
-            levels, names = (), [".git/info/exclude", ".gitignore"]
+            rules, names = (), [".git/info/exclude", ".gitignore"]
         for name in names:
             if isinstance(file := read_file(folder / name, name), RawFile):
-                levels = ((len(folder.as_posix().rstrip("/")) + 1, _parse(file.text)), *levels)
-        return type(self)(levels)
+                rules += tuple(_parse(file.text, folder.as_posix().rstrip("/") + "/"))
+        return type(self)(rules)
 
     def ignore(self, path: Path, is_folder: bool) -> bool:
-        text = path.as_posix() + "/" * is_folder
-        verdicts = (patterns.check_file(text[start:]).include for start, patterns in self.levels)
-        return next((verdict for verdict in verdicts if verdict is not None), False)
+        text = path.as_posix()
+        matching = (rule for rule in reversed(self.rules) if rule.matches(text, is_folder))
+        return next((rule.ignores for rule in matching), False)
 
 
-def _parse(text: str) -> GitIgnoreSpec:
-    return GitIgnoreSpec.from_lines(filter(_is_pattern, text.splitlines()))
-
-
-def _is_pattern(line: str) -> bool:
-    """git passes over a malformed line, where pathspec raises."""
-    try:
-        GitIgnoreSpec.from_lines([line])
-    except (ValueError, re.error):
-        return False
-    return True
+def _parse(text: str, base: str) -> Iterator[_Rule]:
+    for line in text.splitlines():
+        folders_only = line.rstrip(" ").endswith("/")
+        with contextlib.suppress(ValueError, re.error):  # git passes over a malformed line too
+            pattern = GitIgnoreSpecPattern(line.rstrip(" ")[:-1] if folders_only else line)
+            if pattern.regex is not None:
+                yield _Rule(base, pattern.regex, folders_only, bool(pattern.include))

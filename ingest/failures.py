@@ -1,10 +1,10 @@
-"""Failures of the Hugging Face Hub's clients, put in one line that says what to do."""
+"""Failures of other libraries, put in one line that holds no secret."""
 
 import re
 
 
-def explain_failure(error: BaseException, page: str) -> str:
-    """`page` is the resource's path on the Hub, such as `datasets/owner/name`."""
+def explain_hub_failure(error: BaseException, page: str) -> str:
+    """The cause and what to do. `page` is the path on the Hub, such as `datasets/owner/name`."""
     from huggingface_hub import errors
 
     causes = _causes(error)
@@ -24,22 +24,19 @@ def explain_failure(error: BaseException, page: str) -> str:
             "there is no such folder, and the Hub has nothing of that name. "
             "Check the spelling; if it is private, run `hf auth login` or set HF_TOKEN."
         )
-    if caused_by(errors.LocalEntryNotFoundError, errors.OfflineModeIsEnabled):
-        return (
-            "there is no such folder, and the Hub cannot be reached. "
-            "Check the spelling, the network and HF_HUB_OFFLINE."
-        )
-    return first_line(error)
+    return (
+        f"there is no such folder, and asking the Hub failed ({first_line(causes[-1])}). "
+        "Check the spelling and the network."
+    )
 
 
 def first_line(error: BaseException) -> str:
-    """Without the passwords and signatures that addresses can carry."""
-    line = (str(error).strip() or type(error).__name__).splitlines()[0]
-    return without_secrets(line)
+    return without_secrets((str(error).strip() or type(error).__name__).splitlines()[0])
 
 
 def without_secrets(text: str) -> str:
-    text = re.sub(r"(?<=://)[^/\s]*@", "", text)
+    """Drop what addresses carry before their host and in their query."""
+    text = re.sub(r"(?<=://)[^/\s]\S*@", "", text)
     return re.sub(r"(://[^\s?'\"]*)\?[^\s'\"]*", r"\1", text)
 
 

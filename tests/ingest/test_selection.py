@@ -1,0 +1,131 @@
+import hashlib
+import random
+from collections import Counter
+
+import numpy as np
+import pytest
+import tokenizers
+
+from ingest.languages import find_language
+from ingest.selection import CodeFile, Pool, Skipped, slice_start
+from ingest.sources import RawFile, Source
+from ingest.tokens import Tokenizer
+
+FILES = [RawFile(f"{n:02}.py", f"x = {n:02}{'0' * n}\n") for n in range(40)]  # 7 + n bytes
+
+
+class Listed(Source):
+    def __init__(self, files):
+        self.files = files
+
+    def read(self, language, seed):
+        return iter(self.files)
+
+
+@pytest.fixture
+def tokenizer():
+    """One token per byte."""
+    letters = sorted(tokenizers.pre_tokenizers.ByteLevel.alphabet())
+    model = tokenizers.models.BPE({letter: n for n, letter in enumerate(letters)}, [])
+    backend = tokenizers.Tokenizer(model)
+    backend.normalizer = tokenizers.normalizers.NFC()
+    backend.pre_tokenizer = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False)
+    return Tokenizer(backend)
+
+
+def pool_of(files, seed=0, **options):
+    return Pool(Listed(files), find_language("python"), seed, **options)
+
+
+def paths(files):
+    return [file.path for file in files]
+
+
+def test_every_file_is_drawn_or_has_a_reason(tokenizer):
+    files = [
+        RawFile("b.py", "x = 1234  # one\n", "repo/b"),
+        RawFile("a.py", "x = 1234\r\n", "repo/a"),
+        RawFile("edge.py", "x = 123\n"),
+        RawFile("comment.py", "# nothing\n\n"),
+        RawFile("accent.py", "x = 'e\u0301'\n"),
+        Skipped("image.py", "binary"),
+    ]
+    counts = []
+    with pool_of(files, progress=counts.append) as pool:
+        (file,) = pool.draw(tokenizer, 10, context=8)
+        assert (file.path, file.repository, file.content) == ("a.py", "repo/a", "x = 1234\n")
+        assert file.file_id == hashlib.sha256(b"x = 1234\n").hexdigest()[:16]
+        assert tokenizer.decode(file.token_ids) == file.content
+        assert (len(pool), counts) == (3, [1, 2, 3, 4, 5, 6])
+        assert pool.skipped() == [
+            Skipped("accent.py", "tokens do not join back to the text"),
+            Skipped("b.py", "duplicate of a.py"),
+            Skipped("comment.py", "empty: no code"),
+            Skipped("edge.py", "too short: at most 8 tokens"),
+            Skipped("image.py", "binary"),
+        ]
+
+
+def test_order_never_matters_and_a_larger_draw_keeps_a_smaller(tokenizer):
+    files = FILES + [RawFile(f"copy/{file.path}", file.text) for file in FILES[::3]]
+    for seed in range(10):
+        shuffled = random.Random(seed).sample(files, len(files))
+        with pool_of(files, seed) as pool, pool_of(shuffled, seed) as other:
+            drawn = paths(pool.draw(tokenizer, 5, 16))
+            assert paths(other.draw(tokenizer, 5, 16)) == drawn
+            assert other.skipped() == pool.skipped()
+            assert sorted(drawn + paths(pool.skipped())) == sorted(paths(files))
+            assert paths(pool.draw(tokenizer, 12, 16))[:5] == drawn
+
+
+def test_draws_are_uniform_over_seeds(tokenizer):
+    counts = Counter()
+    for seed in range(300):
+        with pool_of(FILES[:10], seed) as pool:
+            counts.update(paths(pool.draw(tokenizer, 3, 1)))
+    assert len(counts) == 10
+    assert all(abs(count - 90) < 32 for count in counts.values())  # four standard deviations
+
+
+def test_excluded_files_make_room_for_the_next(tokenizer):
+    copies = [RawFile(f"copy/{file.path}", file.text) for file in FILES]
+    with pool_of(FILES + copies) as pool:
+        first, second, *rest = pool.draw(tokenizer, 5, 1)
+        drawn = pool.draw(
+            tokenizer, 3, 1, {first.file_id: "fitted"}, {f"copy/{second.path}": "old"}
+        )
+        assert paths(drawn) == paths(rest)
+        assert {Skipped(first.path, "fitted"), Skipped(second.path, "old")} < set(pool.skipped())
+
+
+def test_spare_files_come_from_the_other_end(tokenizer):
+    with pool_of(FILES) as pool:
+        *others, last = pool.draw(tokenizer, 40, 0)
+        assert paths(pool.spare(tokenizer, {last.file_id})) == paths(reversed(others))
+
+
+def test_a_draw_tokenises_little_more_than_it_yields(tokenizer, monkeypatch):
+    seen, encode = [], tokenizer.encode
+    monkeypatch.setattr(tokenizer, "encode", lambda texts: seen.extend(texts) or encode(texts))
+    with pool_of([RawFile(f"{n}.py", f"x = {n}{'0' * 50_000}") for n in range(40)]) as pool:
+        assert len(list(pool.draw(tokenizer, 2, 8))) == 2
+    assert len(seen) < 8
+
+
+@pytest.mark.parametrize(("length", "starts"), [(9, {0}), (12, {0}), (15, {0, 1, 2, 3})])
+def test_a_slice_can_start_wherever_it_fits(length, starts):
+    file = CodeFile("0" * 16, "a.py", None, "", np.zeros(length, np.int32))
+    assert {slice_start(file, seed, context=8, predictions=4) for seed in range(50)} == starts
+
+
+def test_ranks_and_slices_are_the_same_in_every_version(tokenizer):
+    """Stored runs resume on these."""
+
+    def digest(purpose, file):
+        return int(hashlib.sha256(f"7:{purpose}:{file.file_id}".encode()).hexdigest(), 16)
+
+    with pool_of(FILES, seed=7) as pool:
+        drawn = list(pool.draw(tokenizer, 40, 0))
+    assert paths(drawn) == paths(sorted(drawn, key=lambda file: digest("rank", file)))
+    for file in drawn:
+        assert slice_start(file, 7, 2, 3) == digest("slice", file) % (len(file.content) - 4)
