@@ -1,0 +1,40 @@
+"""What a reader should know about a run before any of its numbers."""
+
+from collections.abc import Iterator
+
+from reports.panels import Note
+from reports.selection import Selection
+
+
+def caveats(selection: Selection) -> Iterator[Note]:
+    languages = selection.read("run_languages").frame
+    sampled = languages[languages["source"] == "sample"]
+    if len(sampled):
+        subject = "This run" if len(sampled) == len(languages) else ", ".join(sampled["label"])
+        yield Note(
+            f"{subject}: scored on the bundled sample. That code is model-written, and is for "
+            "trying the tool, not for conclusions."
+        )
+    unfinished = languages[~languages["finished"]]
+    if len(unfinished):
+        progress = ", ".join(
+            f"{row.label} {row.files_scored:,} of {row.files_drawn:,}"
+            for row in unfinished.itertuples()
+        )
+        yield Note(
+            f"This run is unfinished, so its numbers will change. Files scored: {progress}. "
+            "If its job has stopped, repeat the command to resume it.",
+            warning=True,
+        )
+
+
+def key_settings(selection: Selection) -> dict[str, str]:
+    run = selection.settings
+    return {
+        "Model": run["model"],
+        "Shape": f"{run['layers']} layers × {run['heads']} heads",
+        "Lens": run["lens"],
+        "Context": f"{run['context']:,} tokens, stride {run['stride']:,}",
+        "Precision": run["precision"],
+        "Predictions": f"{run['predictions']:,}",
+    }

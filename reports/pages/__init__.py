@@ -1,0 +1,5 @@
+"""The pages that both the app and the export show. Nothing here knows Streamlit."""
+
+from reports.pages import overview
+
+PAGES = [overview.PAGE]

@@ -1,0 +1,65 @@
+"""What a page consists of. The app and the export both draw these."""
+
+import io
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+
+import altair as alt
+import pandas as pd
+
+from reports.results import Rows
+from reports.selection import Selection
+from reports.spreadsheet import write_csv
+from reports.tables import Table
+
+
+@dataclass(frozen=True)
+class Panel:
+    """All text is plain text, never markup."""
+
+    name: str  # Of its files: lower case and hyphens, unique within the page.
+    title: str
+    reading: str  # How to read it.
+    n: str  # What it rests on, as in "6,000 predictions".
+    rows: Rows
+    table: Table | None = None
+    chart: alt.TopLevelMixin | None = None
+    more_rows: Mapping[str, Rows] = field(default_factory=dict)  # Other queries that it draws.
+
+    @property
+    def sources(self) -> dict[str, Rows]:
+        """Every query behind the panel, by the name of its file."""
+        more = {f"{self.name}-{name}": rows for name, rows in self.more_rows.items()}
+        return {self.name: self.rows, **more}
+
+
+@dataclass(frozen=True)
+class Note:
+    """Why something is missing or needs care, and the command that mends it."""
+
+    text: str
+    command: str = ""
+    warning: bool = False
+
+
+Section = Callable[[Selection], Iterable[Panel | Note]]
+
+
+@dataclass(frozen=True)
+class Page:
+    path: str
+    title: str
+    icon: str  # A Material Symbols name.
+    summary: str
+    sections: Mapping[str, Section]  # By title. In the app each is a tab that runs when opened.
+
+
+def csv_text(frame: pd.DataFrame) -> str:
+    text = io.StringIO(newline="")
+    rows = frame.astype(object).where(frame.notna(), None).itertuples(index=False)
+    write_csv(list(frame.columns), rows, text)
+    return text.getvalue()
+
+
+def counted(number: float, noun: str) -> str:
+    return f"{int(number):,} {noun}{'' if number == 1 else 's'}"

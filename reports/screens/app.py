@@ -1,0 +1,65 @@
+"""The frame around every page: navigation, shared filters, caveats and errors."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import streamlit as st
+
+from reports import ReportError
+from reports.caveats import caveats
+from reports.markup import html, stylesheet
+from reports.panels import Note, Page
+from reports.results import current_results
+from reports.screens.draw import draw_note, draw_page
+from reports.screens.sidebar import choose_selection
+from reports.selection import Selection
+from warehouse import WarehouseError
+from warehouse.store import Warehouse
+
+
+@dataclass(frozen=True)
+class Screen:
+    """An entry of the navigation. `draw` may call Streamlit freely."""
+
+    path: str
+    title: str
+    icon: str  # A Material Symbols name.
+    summary: str
+    draw: Callable[[Selection], None]
+
+    @classmethod
+    def of(cls, page: Page) -> "Screen":
+        return cls(page.path, page.title, page.icon, page.summary, partial(draw_page, page))
+
+
+def show(warehouse: Warehouse, screens: Sequence[Screen]) -> None:
+    st.set_page_config(layout="wide", page_icon=stylesheet("icon.svg"))
+    st.html(f"<style>{stylesheet('report.css')}{stylesheet('app.css')}</style>")
+    pages = [
+        st.Page(
+            partial(_show_screen, warehouse, screen),
+            title=screen.title,
+            icon=f":material/{screen.icon}:",
+            url_path=screen.path,
+        )
+        for screen in screens
+    ]
+    st.navigation(pages, expanded=True).run()
+
+
+def _show_screen(warehouse: Warehouse, screen: Screen) -> None:
+    # An explicit icon: Streamlit would fetch the page's Material icon from a font service.
+    st.set_page_config(f"{screen.title} · depthlens", stylesheet("icon.svg"))
+    st.html(html("heading", screen.title, screen.summary, 1))
+    try:
+        selection = choose_selection(current_results(warehouse))
+        if selection is None:
+            draw_note(Note(f"There is no run in {warehouse.root}. Start one:", "depthlens infer"))
+            return
+        for note in caveats(selection):
+            draw_note(note)
+        screen.draw(selection)
+    except (ReportError, WarehouseError) as error:
+        draw_note(Note(str(error), warning=True))
+    st.html('<span data-drawn="true" hidden></span>')

@@ -1,0 +1,62 @@
+"""Widgets whose values live in the URL, so that any view can be bookmarked or reloaded."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from reports.selection import Controls
+
+MOST_SEGMENTS = 6
+
+
+def in_url(key: str, value: Any, write: Callable[[Any], str] = str) -> dict[str, Any]:
+    """Arguments for a widget that shows `value` now, and writes changes to the URL as `key`."""
+    widget = f"widget-{key}"
+    st.session_state[widget] = value
+
+    def store() -> None:
+        st.query_params[key] = write(st.session_state[widget])
+
+    return {"key": widget, "on_change": store}
+
+
+def chosen(key: str, options: Mapping[str, str]) -> str:
+    """The option that the URL names, or the first."""
+    value = st.query_params.get(key)
+    return value if value in options else next(iter(options))
+
+
+class Widgets(Controls):
+    """Controls that are asked for together share a row, above whatever is drawn next."""
+
+    interactive = True
+
+    def __init__(self) -> None:
+        self._row: DeltaGenerator | None = None
+
+    def choose(self, key: str, label: str, options: Mapping[str, str]) -> str:
+        value = chosen(key, options)
+        shared = {"format_func": options.get, **in_url(key, value)}
+        if len(options) > MOST_SEGMENTS:
+            self.row().selectbox(label, list(options), width=260, **shared)
+        else:
+            self.row().segmented_control(label, list(options), required=True, **shared)
+        return value
+
+    def each(self, key: str, label: str, options: Mapping[str, str]) -> list[str]:
+        return [self.choose(key, label, options)]
+
+    def text(self, key: str, label: str, default: str = "") -> str:
+        value = st.query_params.get(key, default)
+        self.row().text_input(label, width=260, **in_url(key, value))
+        return value
+
+    def row(self) -> DeltaGenerator:
+        if self._row is None:
+            self._row = st.container(horizontal=True, vertical_alignment="bottom", gap="medium")
+        return self._row
+
+    def end_row(self) -> None:
+        self._row = None

@@ -1,0 +1,66 @@
+"""Draws pages, panels and notes in Streamlit."""
+
+from functools import partial
+
+import streamlit as st
+
+from reports.markup import html
+from reports.panels import Note, Page, Panel, Section, csv_text
+from reports.screens.controls import Widgets, chosen, in_url
+from reports.selection import Selection
+
+
+def draw_page(page: Page, selection: Selection) -> None:
+    titles = {title.lower().replace(" ", "-"): title for title in page.sections}
+    current = titles[chosen("tab", titles)]
+    if len(titles) == 1:
+        draw_section(page.sections[current], selection)
+        return
+    slugs = {title: slug for slug, title in titles.items()}
+    tabs = st.tabs(list(slugs), **in_url("tab", current, slugs.__getitem__))
+    with tabs[list(slugs).index(current)]:
+        draw_section(page.sections[current], selection)
+
+
+def draw_section(section: Section, selection: Selection) -> None:
+    for item in section(selection):
+        if isinstance(selection.controls, Widgets):
+            selection.controls.end_row()
+        if isinstance(item, Note):
+            draw_note(item)
+        else:
+            draw_panel(item)
+
+
+def draw_note(note: Note) -> None:
+    st.html(html("note", note))
+
+
+def draw_panel(panel: Panel) -> None:
+    with st.container(border=True, key=f"panel-{panel.name}"):
+        st.html(html("heading", panel.title, panel.reading))
+        if panel.chart is not None:
+            st.altair_chart(panel.chart, alt=panel.title)  # type: ignore[arg-type]
+        if panel.table is not None:
+            st.html(html("table", panel.table))
+        draw_sources(panel)
+
+
+def draw_sources(panel: Panel) -> None:
+    """The n, the SQL and the downloads."""
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.html(html("small", f"n = {panel.n}"))
+        with st.popover("SQL", type="tertiary", icon=":material/code:"):
+            for rows in panel.sources.values():
+                st.code(rows.sql, language="sql", wrap_lines=True)
+        for name, rows in panel.sources.items():
+            st.download_button(
+                f"CSV {name.removeprefix(panel.name).replace('-', ' ')}".strip(),
+                partial(csv_text, rows.frame),
+                f"{name}.csv",
+                "text/csv",
+                key=f"download-{name}",
+                on_click="ignore",
+                type="tertiary",
+                icon=":material/download:",
+            )

@@ -1,0 +1,65 @@
+"""The filters that every page shares. They follow the reader from page to page."""
+
+import streamlit as st
+from sqlalchemy import column, func, select
+
+from reports.caveats import key_settings
+from reports.markup import html
+from reports.results import Results, from_view
+from reports.screens.controls import Widgets, chosen, in_url
+from reports.selection import Selection, language_labels
+
+SHARED = ("run", "languages", "excluded")
+
+
+def choose_selection(results: Results) -> Selection | None:
+    """None if there is no run."""
+    query = from_view("runs", "run", "finished").order_by(column("created_at").desc())
+    runs = {
+        run: run if finished else f"{run} (unfinished)"
+        for run, finished in results.fetch(query).frame.itertuples(index=False)
+    }
+    if not runs:
+        return None
+    _carry_over()
+    with st.sidebar:
+        run = chosen("run", runs)
+        st.selectbox("Run", list(runs), format_func=runs.__getitem__, **in_url("run", run))
+        selection = Selection(results, run, Widgets(), _languages(results, run), _excluded(results))
+        st.html(html("facts", key_settings(selection)))
+    return selection
+
+
+def _carry_over() -> None:
+    """Streamlit empties the query string when the page changes."""
+    for key in SHARED:
+        if key in st.query_params:
+            st.session_state[f"last-{key}"] = st.query_params[key]
+        elif f"last-{key}" in st.session_state:
+            st.query_params[key] = st.session_state[f"last-{key}"]
+
+
+def _languages(results: Results, run: str) -> list[str]:
+    labels = language_labels(results, run)
+    only = [name for name in labels if name in st.query_params.get("languages", "").split(",")]
+    if len(labels) > 1:
+        st.pills(
+            "Only these languages",
+            list(labels),
+            selection_mode="multi",
+            format_func=labels.__getitem__,
+            **in_url("languages", only, ",".join),
+        )
+    return only
+
+
+def _excluded(results: Results) -> str | None:
+    default = results.fetch(select(func.excluded_characters())).frame.iat[0, 0]
+    characters = st.query_params.get("excluded", str(default))
+    st.text_input(
+        "Excluded characters",
+        help="A token of only these and white space is left out of the rankings, and of the "
+        "scope without excluded tokens.",
+        **in_url("excluded", characters),
+    )
+    return None if characters == default else characters

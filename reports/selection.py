@@ -1,0 +1,86 @@
+"""What a page is asked to show: a run, its languages, and the page's own controls."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+from urllib.parse import urlencode
+
+from sqlalchemy import column
+
+from reports.results import Query, Results, Rows, from_view
+
+
+class Controls:
+    """A page's filters, as the export answers them. The app answers with widgets instead."""
+
+    interactive = False
+
+    def choose(self, key: str, label: str, options: Mapping[str, str]) -> str:
+        """One key of `options`, whose values are the labels. The first is the default."""
+        return next(iter(options))
+
+    def each(self, key: str, label: str, options: Mapping[str, str]) -> list[str]:
+        """Like `choose`, but the export gets every option."""
+        return list(options)
+
+    def text(self, key: str, label: str, default: str = "") -> str:
+        return default
+
+
+@dataclass(frozen=True)
+class Selection:
+    results: Results
+    run: str
+    controls: Controls
+    only: Sequence[str] = ()  # Languages; none means all.
+    excluded: str | None = None  # Characters; None means the default set.
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        """The run's row of `runs`."""
+        return self.results.fetch(from_view("runs", run=self.run)).frame.iloc[0].to_dict()
+
+    @cached_property
+    def labels(self) -> dict[str, str]:
+        """The chosen languages and their labels, in display order."""
+        labels = language_labels(self.results, self.run)
+        return {name: label for name, label in labels.items() if name in (self.only or labels)}
+
+    def query(self, view: str, /, *columns: str, **equal: object) -> Query:
+        """`from_view`, narrowed to the run and the chosen languages."""
+        languages = {"language": list(self.only)} if self.only else {}
+        return from_view(view, *columns, **{"run": self.run, **languages, **equal})
+
+    def fetch(self, query: Query) -> Rows:
+        """Rows that have a `language` get its `label`, and come in the languages' order."""
+        rows = self.results.fetch(query, self.excluded)
+        if "language" not in rows.frame:
+            return rows
+        labels = language_labels(self.results, self.run)
+        places = {language: place for place, language in enumerate(labels)}
+        frame = rows.frame.sort_values(
+            "language", key=lambda names: names.map(places), kind="stable", ignore_index=True
+        )
+        frame["label"] = [labels.get(language, language) for language in frame["language"]]
+        return Rows(frame, rows.sql)
+
+    def read(self, view: str, /, *order: str, **equal: object) -> Rows:
+        """All columns of a view for this selection, ordered by language and then by `order`."""
+        return self.fetch(self.query(view, **equal).order_by(*map(column, order)))
+
+    def link(self, page: str, **parameters: object) -> str | None:
+        """The address of a page with this selection. The export has no pages to link to."""
+        if not self.controls.interactive:
+            return None
+        kept = {"run": self.run, "languages": ",".join(self.only) or None}
+        query = {**kept, "excluded": self.excluded, **parameters}
+        return f"./{page}?{urlencode({k: v for k, v in query.items() if v is not None})}"
+
+
+def language_labels(results: Results, run: str) -> dict[str, str]:
+    """The thesis's languages in its order, then any others."""
+    query = from_view("run_languages", "language", "label", run=run).order_by(column("label"))
+    labels = dict(results.fetch(query).frame.itertuples(index=False))
+    published = results.fetch(from_view("published_accuracy").order_by(column("place"))).frame
+    return {name: labels[name] for name in [*published["language"], *labels] if name in labels}

@@ -1,0 +1,88 @@
+"""Tables as cells of plain text. HTML and LaTeX escape them on the way out."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import Any
+
+import pandas as pd
+
+Row = Mapping[Any, Any]
+MISSING = "–"
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    note: str = ""  # Small print, such as an interval.
+    code: bool = False  # A token or source text: monospaced, with its white space made visible.
+    tone: str = ""  # A colour of `assets/report.css`, such as a token category.
+    link: str | None = None
+
+
+@dataclass(frozen=True)
+class Column:
+    title: str
+    cell: Callable[[Row], Cell]
+    numeric: bool = False
+    group: str = ""  # A heading over neighbouring columns.
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: Sequence[Column]
+    rows: Sequence[Row]
+    legend: Mapping[str, str] = field(default_factory=dict)  # What each tone means.
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame, columns: Iterable[Column], **legend: str) -> "Table":
+        return cls(list(columns), frame.to_dict("records"), legend)
+
+    @property
+    def cells(self) -> list[list[Cell]]:
+        return [[column.cell(row) for column in self.columns] for row in self.rows]
+
+    @property
+    def groups(self) -> list[tuple[str, int]]:
+        """Each heading and how many columns it spans; nothing if there is no heading."""
+        headings = [column.group for column in self.columns]
+        spans = [(heading, len(list(members))) for heading, members in groupby(headings)]
+        return spans if any(headings) else []
+
+
+def text(title: str, key: str, group: str = "") -> Column:
+    return Column(
+        title, lambda row: Cell(MISSING if pd.isna(row[key]) else str(row[key])), group=group
+    )
+
+
+def token(title: str, key: str, tone: str | None = None, group: str = "") -> Column:
+    """`tone` names the column that holds the colour."""
+
+    def cell(row: Row) -> Cell:
+        return Cell(row[key], code=True, tone=row[tone] if tone else "")
+
+    return Column(title, cell, group=group)
+
+
+def number(title: str, key: str, digits: int = 0, group: str = "", scale: int = 1) -> Column:
+    """Where the row has `KEY_low` and `KEY_high`, the interval goes beside the value."""
+
+    def cell(row: Row) -> Cell:
+        value, low, high = (
+            formatted(row.get(key + end), digits, scale) for end in ("", "_low", "_high")
+        )
+        return Cell(value, "" if MISSING in (low, high) else f"[{low}, {high}]")
+
+    return Column(title, cell, numeric=True, group=group)
+
+
+def percent(title: str, key: str, digits: int = 1, group: str = "") -> Column:
+    return number(title, key, digits, group, scale=100)
+
+
+def formatted(value: Any, digits: int = 0, scale: int = 1) -> str:
+    if pd.isna(value):
+        return MISSING
+    return "∞" if value == math.inf else f"{value * scale:z,.{digits}f}".replace("-", "−")

@@ -1,0 +1,78 @@
+"""One `depthlens report` and one headless Chromium serve all browser tests.
+
+A test module adds its own run to the `served` warehouse, then calls `visit("depth", run="mine")`.
+"""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from urllib.parse import urlencode
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from warehouse.store import Warehouse
+
+PATIENCE_MS = 60_000
+
+
+@pytest.fixture(scope="session")
+def served(tmp_path_factory):
+    return Warehouse(tmp_path_factory.mktemp("served"))
+
+
+@pytest.fixture(scope="session")
+def address(served):
+    command = [sys.executable, "-m", "depthlens", "report", "--port", "0"]
+    with subprocess.Popen(
+        [*command, "--warehouse", served.root],
+        cwd=Path(__file__).parents[2],
+        stdout=subprocess.PIPE,
+        text=True,
+    ) as server:
+        try:
+            yield server.stdout.readline().strip()
+        finally:
+            server.terminate()
+
+
+@pytest.fixture(scope="session")
+def browser():
+    """One context, so that Streamlit's scripts are fetched and compiled once."""
+    names = ("chromium", "chromium-browser", "google-chrome")
+    executable = next(filter(None, map(shutil.which, names)), None)
+    if executable is None:
+        pytest.skip("Browser tests need Chromium or Chrome on PATH.")
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        chromium = playwright.chromium.launch(executable_path=executable)
+        context = chromium.new_context(viewport={"width": 1440, "height": 1200})
+        context.set_default_timeout(PATIENCE_MS)
+        yield context
+
+
+@pytest.fixture
+def visit(browser, address):
+    """Opens a page and waits until it is drawn. A traceback, a script error, a dialog or a
+    request to another host fails the test."""
+    page, faults = browser.new_page(), []
+
+    def check_host(request):
+        if not request.url.startswith((address, "data:", "blob:", "file:")):
+            faults.append(request.url)
+
+    page.on("request", check_host)
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+
+    def open_page(path="", **parameters):
+        page.goto(f"{address}/{path}?{urlencode(parameters)}")
+        page.locator("[data-drawn], [data-testid=stException]").first.wait_for(state="attached")
+        assert page.get_by_test_id("stException").all_inner_texts() == []
+        return page
+
+    yield open_page
+    faults += page.get_by_test_id("stException").all_inner_texts()
+    page.close()
+    assert faults == []
