@@ -29,8 +29,9 @@ FILES, CONTEXT = 512, 1024
 DEFAULT_LANGUAGES = [language for language in LANGUAGES.values() if language.default]
 
 
-def measure(folder: Path, tokenizer: Tokenizer) -> str:
+def measure(folder: Path) -> str:
     """Runs in a process of its own, so that the peak memory is this draw's."""
+    tokenizer = Tokenizer.load(MODEL)
     start, cpu_start = time.perf_counter(), time.process_time()
     reading, drawn = 0.0, 0
     for language in DEFAULT_LANGUAGES:
@@ -57,7 +58,6 @@ def main() -> None:
     ]
     if len(files) < max(SIZES):
         parser.error(f"the corpus has {len(files):,} source files; it needs {max(SIZES):,}")
-    tokenizer = Tokenizer.load(MODEL)
     print(" files     MB  drawn  reading s  total s  CPU s  peak MB")
     for size in SIZES:
         sample = random.Random(0).sample(files, size)
@@ -70,7 +70,7 @@ def main() -> None:
             for number, (name, path) in enumerate(sample):
                 shutil.copyfile(path, Path(folder, name, f"{number}{path.suffix}"))
             megabytes = sum(path.stat().st_size for _, path in sample) / 1e6
-            result = process.submit(measure, Path(folder), tokenizer).result()
+            result = process.submit(measure, Path(folder)).result()
         print(f"{size:6} {megabytes:6.0f} {result}")
 
 

@@ -1,9 +1,7 @@
 """Seeded draws of files, and of a slice within a file."""
 
-import hashlib
-import tempfile
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -11,6 +9,7 @@ import numpy as np
 from ingest.cleaning import clean
 from ingest.languages import Language
 from ingest.sources.base import RawFile, Skipped, Source, seeded_hash
+from ingest.spill import Entry, Spill
 from ingest.tokens import Tokenizer
 
 __all__ = ["CodeFile", "Pool", "Skipped", "slice_start"]
@@ -28,20 +27,6 @@ class CodeFile:
     token_ids: np.ndarray
 
 
-@dataclass(slots=True)
-class _Entry:
-    """One distinct text: its place in the spill file, and the (path, repository) of each copy."""
-
-    file_id: str
-    offset: int
-    size: int
-    copies: list[tuple[str, str]] = field(default_factory=list)
-
-    @property
-    def path(self) -> str:
-        return self.copies[0][0]
-
-
 class Pool:
     """The distinct cleaned files of one language in a source, ranked by seed.
 
@@ -55,14 +40,18 @@ class Pool:
         seed: int,
         progress: Callable[[int], object] | None = None,
     ) -> None:
-        self._spill = tempfile.TemporaryFile()  # noqa: SIM115 (closed on leaving the pool)
+        self._spill = Spill()
         self._unusable: list[Skipped] = []
         self._reasons: dict[str, str | None] = {}  # of the latest draw; None for a file drawn
         try:
-            entries = self._store(source.read(language, seed), language, progress)
+            for count, file in enumerate(source.read(language, seed), start=1):
+                self._add(file, language)
+                if progress:
+                    progress(count)
         except BaseException:
             self._spill.close()
             raise
+        entries = self._spill.entries.values()
         self._ranking = sorted(entries, key=lambda entry: seeded_hash(seed, "rank", entry.file_id))
 
     def __enter__(self) -> Self:
@@ -86,14 +75,15 @@ class Pool:
 
         The mappings give the reason to pass over a file id, or a path of any of its copies.
         """
-        self._reasons = reasons = {}
+        reasons = self._reasons
+        reasons.clear()
         too_short = f"too short: at most {context} tokens"
         for entry in self._ranking:
             paths = [path for path, _ in entry.copies if path in exclude_paths]
             if entry.file_id in exclude:
                 reasons[entry.file_id] = exclude[entry.file_id]
             elif paths:
-                reasons[entry.file_id] = exclude_paths[paths[0]]
+                reasons[entry.file_id] = exclude_paths[min(paths)]
             elif entry.size < context:  # at most a token per byte, and a dummy prefix
                 reasons[entry.file_id] = too_short
         candidates = [entry for entry in self._ranking if entry.file_id not in reasons]
@@ -114,9 +104,8 @@ class Pool:
         for entry in self._ranking:
             if (reason := self._reasons.get(entry.file_id, "not drawn")) is not None:
                 left_out.append(Skipped(entry.path, reason))
-            left_out += [
-                Skipped(path, f"duplicate of {entry.path}") for path, _ in entry.copies[1:]
-            ]
+            kept, *others = sorted(path for path, _ in entry.copies)
+            left_out += [Skipped(path, f"duplicate of {kept}") for path in others]
         return sorted(left_out)
 
     def spare(self, tokenizer: Tokenizer, exclude: Container[str]) -> Iterator[CodeFile]:
@@ -126,40 +115,19 @@ class Pool:
             if tokenizer.spells(file.content, file.token_ids):
                 yield file
 
-    def _store(
-        self,
-        files: Iterable[RawFile | Skipped],
-        language: Language,
-        progress: Callable[[int], object] | None,
-    ) -> Iterable[_Entry]:
-        entries: dict[str, _Entry] = {}
-        for count, file in enumerate(files, start=1):
-            if isinstance(file, Skipped):
-                self._unusable.append(file)
-            elif not (text := clean(file.text, language).encode()).strip():
-                self._unusable.append(Skipped(file.path, "empty: no code"))
-            else:
-                file_id = hashlib.sha256(text).hexdigest()[:16]
-                if file_id not in entries:
-                    entries[file_id] = _Entry(file_id, self._spill.tell(), len(text))
-                    self._spill.write(text)
-                entries[file_id].copies.append((file.path, file.repository or ""))
-            if progress:
-                progress(count)
-        for entry in entries.values():
-            entry.copies.sort()
-        return entries.values()
+    def _add(self, file: RawFile | Skipped, language: Language) -> None:
+        if isinstance(file, Skipped):
+            self._unusable.append(file)
+        elif (text := clean(file.text, language)).strip():
+            self._spill.add(text, file.path, file.repository)
+        else:
+            self._unusable.append(Skipped(file.path, "empty: no code"))
 
-    def _tokenise(self, entries: Iterable[_Entry], tokenizer: Tokenizer) -> Iterator[CodeFile]:
+    def _tokenise(self, entries: Iterable[Entry], tokenizer: Tokenizer) -> Iterator[CodeFile]:
         for batch in _batches(entries):
-            texts = [self._text(entry) for entry in batch]
+            texts = [self._spill.text(entry) for entry in batch]
             for entry, text, ids in zip(batch, texts, tokenizer.encode(texts), strict=True):
-                path, repository = entry.copies[0]
-                yield CodeFile(entry.file_id, path, repository or None, text, ids)
-
-    def _text(self, entry: _Entry) -> str:
-        self._spill.seek(entry.offset)
-        return self._spill.read(entry.size).decode()
+                yield CodeFile(entry.file_id, entry.path, entry.repository, text, ids)
 
 
 def slice_start(file: CodeFile, seed: int, context: int, predictions: int) -> int:
@@ -168,7 +136,7 @@ def slice_start(file: CodeFile, seed: int, context: int, predictions: int) -> in
     return seeded_hash(seed, "slice", file.file_id) % (slack + 1)
 
 
-def _batches(entries: Iterable[_Entry]) -> Iterator[list[_Entry]]:
+def _batches(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
     batch, size = [], 0
     for entry in entries:
         batch.append(entry)

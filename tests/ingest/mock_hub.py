@@ -9,10 +9,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
 
 SHA = "5" * 40
+TOKEN = "hf_mock"
 
 
 class MockHub(ThreadingHTTPServer):
-    """`acme/code` serves `files`, `acme/gated` is gated, and nothing else exists."""
+    """`acme/code` serves `files` to TOKEN, `acme/gated` to nobody, and nothing else exists."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
@@ -29,7 +30,7 @@ class Handler(BaseHTTPRequestHandler):
             siblings = [{"rfilename": name} for name in files]
             gated = "gated" in path and "auto"
             self.reply(200, {"id": "acme/code", "sha": SHA, "gated": gated, "siblings": siblings})
-        elif "acme/gated" in path:
+        elif "acme/gated" in path or self.headers["Authorization"] != f"Bearer {TOKEN}":
             self.reply(401, {}, {"X-Error-Code": "GatedRepo"})
         elif tree := re.fullmatch(rf"/api/datasets/acme/code/tree/{SHA}/?(.*)", path):
             self.reply(200, [self.describe(name) for name in files if name.startswith(tree[1])])
@@ -92,6 +93,7 @@ def serve_hub(monkeypatch):
         monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
         monkeypatch.setattr(constants, "ENDPOINT", hub.url)
         monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+        monkeypatch.setenv("HF_TOKEN", TOKEN)
         monkeypatch.setattr(socket, "getaddrinfo", only_loopback)
         threading.Thread(target=hub.serve_forever, args=(0.01,)).start()
         try:

@@ -1,11 +1,13 @@
 import hashlib
 import random
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
 import tokenizers
 
+from ingest import IngestError
 from ingest.languages import find_language
 from ingest.selection import CodeFile, Pool, Skipped, slice_start
 from ingest.sources import RawFile, Source
@@ -110,6 +112,13 @@ def test_a_draw_tokenises_little_more_than_it_yields(tokenizer, monkeypatch):
     with pool_of([RawFile(f"{n}.py", f"x = {n}{'0' * 50_000}") for n in range(40)]) as pool:
         assert len(list(pool.draw(tokenizer, 2, 8))) == 2
     assert len(seen) < 8
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_full_disk_says_what_to_do(monkeypatch):
+    monkeypatch.setattr("tempfile.TemporaryFile", lambda: Path("/dev/full").open("r+b"))  # noqa: SIM115
+    with pytest.raises(IngestError, match="set TMPDIR"):
+        pool_of(FILES)
 
 
 @pytest.mark.parametrize(("length", "starts"), [(9, {0}), (12, {0}), (15, {0, 1, 2, 3})])
