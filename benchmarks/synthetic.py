@@ -1,0 +1,188 @@
+"""Write a warehouse of generated predictions, to time views and pages at any size.
+
+python -m benchmarks.synthetic DIR PREDICTIONS [--run NAME]
+
+Every run holds the same files, so that two can be compared. The numbers are plausible in shape
+and say nothing about any model.
+"""
+
+import argparse
+import hashlib
+import string
+import zlib
+from datetime import datetime
+from itertools import islice, product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ingest.languages import LANGUAGES
+from warehouse import schemas
+from warehouse.runs import Run
+from warehouse.store import Warehouse
+
+NAMES = [name for name, language in LANGUAGES.items() if language.default]
+LAYERS, HEADS, VOCABULARY = 12, 12, 50_000
+CONTEXT, TARGETS, FILES_PER_PART = 1024, 1000, 60
+WHEN = datetime(2027, 1, 1)
+# The most frequent tokens, by syntax class and category. Made-up words fill the vocabulary.
+FREQUENT = {
+    ("whitespace", "punctuation"): [" ", "\n", "    ", "\t"],
+    ("punctuation", "punctuation"): ["(", ")", ".", ",", ";", " {", "}", "_", "[", "]", ");"],
+    ("operator", "punctuation"): [" =", " +", " <", " ==", "->"],
+    ("keyword", "common_structure"): [" if", "if", " return", " for", " else"],
+    ("keyword", "language_defined"): [" new", " func", " def", " val", "end"],
+    ("type", "language_defined"): [" int", " String"],
+    ("number", "user_defined"): [" 0", " 1", "2"],
+    ("string", "user_defined"): [' "', '"'],
+}
+
+
+class Vocabulary:
+    def __init__(self) -> None:
+        rows = [(text, *kind) for kind, texts in FREQUENT.items() for text in texts]
+        words = product(["", " "], *[string.ascii_lowercase] * 3, "aeiou")
+        made_up = ("".join(letters) for letters in islice(words, 0, None, 3))
+        rows += [(word, "identifier", "user_defined") for word in made_up]
+        self.text, self.syntax, self.category = map(pa.array, zip(*rows[:VOCABULARY], strict=True))
+        self.bytes = np.array([len(row[0]) for row in rows[:VOCABULARY]], np.int16)
+        weights = 1 / np.arange(1, VOCABULARY + 1) ** 1.1
+        self._cumulative = np.cumsum(weights) / weights.sum()
+
+    def draw(self, random: np.random.Generator, *shape: int) -> np.ndarray:
+        """Token ids by Zipf's law."""
+        return np.searchsorted(self._cumulative, random.random(shape)).astype(np.int32)
+
+
+def write_run(warehouse: Warehouse, predictions: int, name: str = "synthetic") -> None:
+    """The size is rounded up to whole files, equally many in each language."""
+    warehouse.prepare()
+    run, vocabulary = Run(warehouse, name), Vocabulary()
+    run.create({})
+    _write_record(run, vocabulary)
+    files = -(-predictions // (TARGETS * len(NAMES)))
+    for language in NAMES:
+        code = np.random.default_rng(zlib.crc32(language.encode()))
+        model = np.random.default_rng(zlib.crc32(f"{name} {language}".encode()))
+        key = {"run": name, "language": language}
+        with warehouse.stage("draws") as draws:
+            origin = {"source": "generated", "source_revision": None, "source_stamp": None}
+            counts = {"draw": 1, "files_wanted": files, "files_drawn": files, "drawn_at": WHEN}
+            label = LANGUAGES[language].label
+            draws.append(schemas.DRAWS, {**key, **origin, **counts, "label": label})
+            for first in range(0, files, FILES_PER_PART):
+                with warehouse.stage("scores") as scores:
+                    for number in range(first, min(first + FILES_PER_PART, files)):
+                        ids = vocabulary.draw(code, CONTEXT + TARGETS)
+                        file = {**key, **_file(ids, number, vocabulary)}
+                        rows = _predictions(ids[CONTEXT:], vocabulary, model)
+                        machine = {"device": "none", "versions": "generated", "scored_at": WHEN}
+                        draws.append(schemas.DRAWN_FILES, {**file, "token_ids": ids[None]})
+                        scores.append(schemas.PREDICTIONS, {**file, **rows})
+                        scores.append(schemas.HEADS, {**file, **_heads(model)})
+                        scored = {**file, **machine, "predictions": TARGETS}
+                        scores.append(schemas.SCORED_FILES, scored)
+                    run.publish(scores, f"{language}.{first}")
+            run.publish(draws, f"{language}.1")
+
+
+def _write_record(run: Run, vocabulary: Vocabulary) -> None:
+    names = ["model", "model_revision", "model_fingerprint", "tokenizer_fingerprint"]
+    record = {
+        **dict.fromkeys(names, "generated"),
+        **dict.fromkeys(["lens", "lens_fingerprint"], "logit"),
+        **{"layers": LAYERS, "heads": HEADS, "context": CONTEXT, "predictions_per_file": TARGETS},
+        **{"stride": 1, "precision": "fp32", "seed": 0, "null_threshold": 0.9, "created_at": WHEN},
+    }
+    tokens = {"token_id": range(VOCABULARY), "token": vocabulary.text, "bytes": vocabulary.bytes}
+    with run.warehouse.stage("record") as part:
+        part.append(schemas.RUNS, {"run": run.name, **record})
+        part.append(schemas.TOKENS, {"run": run.name, **tokens})
+        run.publish(part, "0")
+
+
+def _file(ids: np.ndarray, number: int, vocabulary: Vocabulary) -> dict[str, Any]:
+    content = "".join(vocabulary.text.take(ids).to_pylist())
+    return {
+        "file_id": hashlib.sha256(content.encode()).hexdigest()[:16],
+        "path": f"project{number // 4}/file{number}",
+        "repository": f"project{number // 4}",
+        "content": content,
+        "slice_start": 0,
+        "targets": TARGETS,
+    }
+
+
+def _predictions(
+    targets: np.ndarray, vocabulary: Vocabulary, random: np.random.Generator
+) -> dict[str, Any]:
+    ease = random.normal(0.85, 0.06) - 0.06 * np.log1p(targets)  # Rare tokens are harder.
+    probability = np.clip(ease + random.normal(0, 0.2, TARGETS), 0.02, 0.999).astype(np.float32)
+    correct = random.random(TARGETS) < probability
+    guesses = vocabulary.draw(random, TARGETS)
+    predicted = np.where(correct, targets, (guesses + (guesses == targets)) % VOCABULARY)
+    depth = 1 + random.binomial(LAYERS - 1, (1 - probability) ** random.uniform(0.1, 2, TARGETS))
+    early = vocabulary.draw(random, TARGETS, 3).repeat(LAYERS // 3, axis=1)
+    early = (early + (early == predicted[:, None])) % VOCABULARY
+    layer_ids = np.where(np.arange(1, LAYERS + 1) < depth[:, None], early, predicted[:, None])
+    weights = random.random((TARGETS, LAYERS), np.float32) * _null_level().astype(np.float32)
+    ratios = np.round(weights**2 * CONTEXT) / CONTEXT
+    missed = (1 - probability) * random.uniform(1e-4, 0.02, TARGETS)
+    return {
+        "position": np.arange(CONTEXT, CONTEXT + TARGETS),
+        "context_length": CONTEXT,
+        "target_id": targets,
+        "target": vocabulary.text.take(targets),
+        "target_bytes": vocabulary.bytes[targets],
+        "predicted_id": predicted,
+        "predicted": vocabulary.text.take(predicted),
+        "correct": correct,
+        "depth": depth,
+        "first_depth": depth,
+        "probability": probability,
+        "target_logprob": np.log(np.where(correct, probability, missed)).astype(np.float32),
+        "target_rank": np.where(correct, 1, 1 + random.geometric(0.15, TARGETS)),
+        "layer_ids": layer_ids,
+        "null_heads": random.integers(HEADS, size=(TARGETS, LAYERS)),
+        "null_ratios": ratios,
+        "null_weights": weights,
+        "deep_null_ratio": ratios[:, LAYERS // 2 - 1 :].mean(axis=1),
+        "deep_null_weight": weights[:, LAYERS // 2 - 1 :].mean(axis=1),
+        "syntax": vocabulary.syntax.take(targets),
+        "category": vocabulary.category.take(targets),
+        "lexeme_piece": 0,
+        "lexeme_pieces": 1,
+        "lexeme_in_context": random.random(TARGETS) < probability,
+    }
+
+
+def _heads(random: np.random.Generator) -> dict[str, Any]:
+    habit = np.random.default_rng(0).random((LAYERS, HEADS))  # The same heads in every file.
+    weight = (habit * _null_level()[:, None] * random.uniform(0.9, 1)).ravel().astype(np.float32)
+    return {
+        "layer": np.arange(1, LAYERS + 1).repeat(HEADS),
+        "head": np.tile(np.arange(HEADS), LAYERS),
+        "null_ratio": weight**2,
+        "null_weight": weight,
+        "sampled": random.multinomial(TARGETS, [1 / HEADS] * HEADS, LAYERS).ravel(),
+        "sampled_null_ratio": weight**2,
+    }
+
+
+def _null_level() -> np.ndarray:
+    return np.linspace(0.1, 1, LAYERS)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Write a warehouse of generated predictions.")
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("predictions", type=int)
+    parser.add_argument("--run", default="synthetic")
+    arguments = parser.parse_args()
+    write_run(Warehouse(arguments.folder), arguments.predictions, arguments.run)
+
+
+if __name__ == "__main__":
+    main()
