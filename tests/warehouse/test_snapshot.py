@@ -1,0 +1,93 @@
+import contextlib
+import shutil
+
+import duckdb
+import pytest
+from typed_rows import add_run, row
+
+from warehouse import WarehouseError, reader, schemas
+from warehouse.snapshot import current_files, write_snapshot
+from warehouse.store import Warehouse
+from warehouse.views import views
+
+FILES = {
+    ("go", "a"): [row("x", depth=2), row("null", correct=False)],
+    ("go", "b"): [row("}"), row(" ")],
+}
+
+
+@pytest.fixture
+def store(tmp_path):
+    store = Warehouse(tmp_path / "it's [my] data")
+    add_run(store, FILES)
+    add_run(store, FILES, name="other")
+    return store
+
+
+def contents(connection):
+    return {name: connection.sql(f"from {name} order by all").fetchall() for name in views()}
+
+
+def test_a_snapshot_answers_every_view_without_the_warehouse(store, tmp_path):
+    expected = contents(reader.connect(store))
+    write_snapshot(store, tmp_path / "runs.duckdb")  # Also the name of a view.
+    shutil.rmtree(store.root)
+    assert [path.name for path in tmp_path.iterdir()] == ["runs.duckdb"]
+    with duckdb.connect(tmp_path / "runs.duckdb", read_only=True) as connection:
+        assert contents(connection) == expected
+    assert len(expected["predictions"]) == 8
+
+
+def test_views_sql_answers_every_view_in_a_moved_folder(store, tmp_path):
+    expected = contents(reader.connect(store))
+    with contextlib.chdir(store.root.rename(tmp_path / "moved")), duckdb.connect() as connection:
+        connection.execute((tmp_path / "moved" / "views.sql").read_text())
+        assert contents(connection) == expected
+
+
+def test_an_existing_file_is_kept(store, tmp_path):
+    (tmp_path / "mine.duckdb").write_text("mine")
+    with pytest.raises(WarehouseError, match="exists already"):
+        write_snapshot(store, tmp_path / "mine.duckdb")
+    assert (tmp_path / "mine.duckdb").read_text() == "mine"
+
+
+def test_a_file_made_while_copying_is_kept(store, tmp_path, monkeypatch):
+    def list_and_race(warehouse):
+        (tmp_path / "mine.duckdb").write_text("mine")
+        return current_files(warehouse)
+
+    monkeypatch.setattr("warehouse.snapshot.current_files", list_and_race)
+    with pytest.raises(FileExistsError):
+        write_snapshot(store, tmp_path / "mine.duckdb")
+    assert (tmp_path / "mine.duckdb").read_text() == "mine"
+
+
+def test_a_failure_leaves_no_file(store, tmp_path):
+    store.files(schemas.PREDICTIONS)[-1].write_bytes(b"damaged")
+    with pytest.raises(WarehouseError, match=r"No snapshot was written.*predictions\.parquet"):
+        write_snapshot(store, tmp_path / "out.duckdb")
+    assert list(tmp_path.iterdir()) == [store.root]
+
+
+def test_a_missing_warehouse_or_folder_is_named(store, tmp_path):
+    with pytest.raises(WarehouseError, match="no warehouse"):
+        write_snapshot(Warehouse(tmp_path / "none"), tmp_path / "out.duckdb")
+    with pytest.raises(WarehouseError, match="no folder"):
+        write_snapshot(store, tmp_path / "none" / "out.duckdb")
+
+
+def test_runs_that_arrive_meanwhile_leave_no_orphan_rows(store, tmp_path, monkeypatch):
+    def list_then_publish(kind):
+        found = Warehouse(store.root).parts(kind)
+        add_run(Warehouse(store.root), FILES, name=f"after-{kind}")
+        return found
+
+    monkeypatch.setattr(store, "parts", list_then_publish)
+    write_snapshot(store, tmp_path / "out.duckdb")
+    with duckdb.connect(tmp_path / "out.duckdb") as connection:
+        counts = connection.execute(
+            "select (select count(*) from predictions), (select sum(predictions) from runs), "
+            "(select count(*) from predictions join files using (run, file_id))"
+        ).fetchone()
+    assert counts[0] == counts[1] == counts[2] > 8
