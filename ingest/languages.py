@@ -292,3 +292,10 @@ def find_language(text: str) -> Language:
         if wanted in (language.name, language.label.lower(), *language.aliases):
             return language
     raise IngestError(f"Unknown language {text!r}. Choose one of: {', '.join(LANGUAGES)}.")
+
+
+def choose_languages(names: list[str] | None) -> list[Language]:
+    """Those named, once each, or else the default ones."""
+    if not names:
+        return [language for language in LANGUAGES.values() if language.default]
+    return list({language.name: language for language in map(find_language, names)}.values())

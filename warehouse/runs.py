@@ -78,7 +78,6 @@ class Run:
             publish_folder(staged, self.folder)
         finally:
             shutil.rmtree(staged, ignore_errors=True)
-        self.require(settings)
 
     def parts(self, kind: str, language: str | None = None) -> list[Path]:
         return self.warehouse.parts(kind, self.name, f"{language}.*" if language else "*")

@@ -1,0 +1,1 @@
+"""The inference job: draw files, score those not yet stored, store them."""

@@ -1,0 +1,65 @@
+"""What `--lens` means. `auto` is fitted once per model, on the sample's training files."""
+
+import hashlib
+import os
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock
+from platformdirs import user_cache_path
+
+from depthlens.cli.terminal import progress_bar, say
+from inference.lens.folder import LensFolder, save_lens
+from inference.lens.ridge import RidgeFit, window_states
+from inference.model.traced import TracedModel
+from ingest.languages import choose_languages
+from ingest.selection import Pool
+from ingest.sources import open_source
+from ingest.tokens import Tokenizer
+
+# Raise this when the closed-form fit changes, so that cached lenses are fitted again.
+FIT_VERSION = 1
+# From each file, so that all languages weigh the same.
+AUTO_TOKENS = 2048
+
+
+def find_lens(name: str, model: TracedModel, tokenizer: Tokenizer) -> LensFolder | None:
+    """None for the logit lens."""
+    if name == "logit":
+        return None
+    return _auto_lens(model, tokenizer) if name == "auto" else LensFolder.find(name)
+
+
+def fitted_files(name: str, tokenizer: Tokenizer) -> list[str]:
+    if name == "logit":
+        return []
+    if name == "auto":
+        return list(_training_tokens(tokenizer))
+    return LensFolder.find(name).fitted_files()
+
+
+def _training_tokens(tokenizer: Tokenizer) -> dict[str, np.ndarray]:
+    files = {}
+    for language in choose_languages(None):
+        with Pool(open_source("sample:train"), language, seed=0) as pool:
+            files |= {file.file_id: file.token_ids for file in pool.spare(tokenizer, ())}
+    return files
+
+
+def _auto_lens(model: TracedModel, tokenizer: Tokenizer) -> LensFolder:
+    files = _training_tokens(tokenizer)
+    recipe = hashlib.sha256(repr((FIT_VERSION, sorted(files))).encode()).hexdigest()[:8]
+    cache = Path(os.environ.get("DEPTHLENS_CACHE") or user_cache_path("depthlens")) / "lenses"
+    folder = cache / f"{model.fingerprint}-{recipe}"
+    with FileLock(f"{folder}.lock"):  # Jobs that start together must end up with one lens.
+        if not folder.exists():
+            say(f"Fitting a lens for {model.name} on the bundled sample. This happens once.")
+            fit = RidgeFit(model)
+            with progress_bar("Fitting", "files", len(files)) as bar:
+                for tokens in files.values():
+                    for states in window_states(model, [tokens[:AUTO_TOKENS]]):
+                        fit.add(states)
+                    bar.update()
+            record = {"source": "sample:train", "tokens": fit.tokens, "file_ids": list(files)}
+            save_lens(fit.solve(), model, record, folder)
+    return LensFolder(str(folder), folder)

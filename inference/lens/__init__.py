@@ -1,0 +1,1 @@
+"""Lenses: the affine maps that turn a block's output into a guess at the last block's."""

@@ -1,0 +1,43 @@
+"""A lens in memory. It pickles, so it can travel to workers."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from inference.model.loading import fingerprint
+from inference.model.products import Product
+
+
+@dataclass(frozen=True)
+class Lens:
+    """Block k's output h becomes h + weights[k - 1] @ h + biases[k - 1], for k < L.
+
+    Without weights it is the logit lens.
+    """
+
+    weights: Tensor | None = None  # [L - 1, D, D]
+    biases: Tensor | None = None  # [L - 1, D]
+
+    @property
+    def fingerprint(self) -> str:
+        if self.weights is None or self.biases is None:
+            return "logit"
+        return fingerprint([*self.weights, *self.biases])
+
+
+class Translators:
+    """A lens made ready on a device."""
+
+    def __init__(self, lens: Lens, device: torch.device) -> None:
+        self._products = []
+        if lens.weights is not None and lens.biases is not None:
+            pairs = zip(lens.weights.to(device), lens.biases, strict=True)
+            self._products = [Product(weight, bias) for weight, bias in pairs]
+
+    def __call__(self, states: Tensor) -> Tensor:
+        """All blocks' states [L, N, D] to the inner blocks' translations [L - 1, N, D]."""
+        translated = states[:-1].clone()
+        for layer, product in enumerate(self._products):
+            translated[layer] += product(states[layer])
+        return translated

@@ -1,0 +1,1 @@
+"""A stock transformers model, fitted with fast kernels and probes. One path serves all."""
