@@ -149,3 +149,48 @@ LENS_CARDS = _table(
 )
 
 TRAINING_FILES = _table("training_files", "training", **_CODE, split=TEXT)
+
+NGRAM_UNIGRAMS = _table("ngram_unigrams", "counts", **_LANGUAGE, token_id=INT, occurrences=INT)
+NGRAM_SAMPLES = _table("ngram_samples", "counts", **_LANGUAGE, ngram_order=SMALL, text=TEXT)
+NGRAM_SUGGESTIONS = _table(
+    "ngram_suggestions",
+    "counts",
+    **_LANGUAGE,
+    example=SMALL,
+    prompt=TEXT,
+    target_id=INT,
+    rank=SMALL,
+    token_id=INT,
+    probability=DOUBLE,
+)
+
+_BASELINE = {**_LANGUAGE, "baseline": TEXT}
+_LOSS = {"file_id": TEXT, "predictions": INT, "loss": DOUBLE, "bytes": INT}
+
+NGRAM_BASELINES = _table(
+    "ngram_baselines",
+    "baselines",
+    **_BASELINE,
+    smoothing=TEXT,
+    ngram_order=SMALL,
+    k=DOUBLE,
+    k_given=FLAG,
+    weights=pa.list_(DOUBLE),
+    training_tokens=INT,
+)
+NGRAM_PREDICTIONS = _table(
+    "ngram_predictions",
+    "baselines",
+    **_BASELINE,
+    file_id=TEXT,
+    position=INT,
+    predicted_id=INT,
+    correct=FLAG,
+    target_logprob=FLOAT,
+)
+# Sums of the predictions, so that a whole grid of baselines is as quick to show as one.
+NGRAM_FILES = _table("ngram_files", "baselines", **_BASELINE, **_LOSS, hits=INT)
+NGRAM_OVERLAP = _table(
+    "ngram_overlap", "baselines", **_BASELINE, depth=SMALL, syntax=TEXT, model_hits=INT, shared=INT
+)
+NGRAM_TRANSFER = _table("ngram_transfer", "transfer", **_LANGUAGE, train_language=TEXT, **_LOSS)

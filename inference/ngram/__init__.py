@@ -9,13 +9,12 @@ from inference.ngram.counts import Counts
 from inference.ngram.fitting import build, tune
 from inference.ngram.generation import sample, suggest
 from inference.ngram.model import Model, Predictions
-from inference.ngram.settings import MAX_ORDER, SMOOTHINGS, TUNED, Settings
+from inference.ngram.settings import MAX_ORDER, SMOOTHINGS, Settings
 from inference.ngram.targets import Targets
 
 __all__ = [
     "MAX_ORDER",
     "SMOOTHINGS",
-    "TUNED",
     "Counts",
     "Model",
     "Predictions",

@@ -13,7 +13,7 @@ from inference.ngram.corpus_model import CorpusModel
 from inference.ngram.counts import Counts, Table, lookup
 from inference.ngram.mixture import fit_weights
 from inference.ngram.model import Model
-from inference.ngram.settings import TUNED, Settings
+from inference.ngram.settings import Settings
 from inference.ngram.smoothing import (
     AddK,
     Interpolation,
@@ -36,7 +36,7 @@ def tune(
 ) -> Settings:
     """Choose what the smoothing leaves open, so that the held-out targets are most likely."""
     settings = Settings(smoothing, order, k)
-    if smoothing not in TUNED or k is not None:
+    if not settings.needs_tuning:
         return settings
     if not any(len(file) for file in heldout):
         raise InferenceError(

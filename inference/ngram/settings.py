@@ -30,6 +30,10 @@ class Settings:
         if self.k is not None and not 0 < self.k < math.inf:
             raise InferenceError(f"k must be a finite number above 0, not {self.k:g}.")
 
+    @property
+    def needs_tuning(self) -> bool:
+        return self.smoothing in TUNED and self.k is None and len(self.weights) != self.order
+
 
 def check_order(order: int) -> None:
     if not 1 <= order <= MAX_ORDER:

@@ -1,5 +1,5 @@
 """The pages that both the app and the export show. Nothing here knows Streamlit."""
 
-from reports.pages import overview
+from reports.pages import baselines, overview
 
-PAGES = [overview.PAGE]
+PAGES = [overview.PAGE, baselines.PAGE]

@@ -1,0 +1,91 @@
+"""The files that n-gram models learn from, split into `train` and `heldout`."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from depthlens.infer.drawing import open_pool
+from inference.ngram import Counts, Targets
+from ingest.languages import Language
+from ingest.selection import CodeFile
+from ingest.sources import Source
+from ingest.sources.base import seeded_hash
+from ingest.tokens import Tokenizer
+
+HELDOUT_SHARE = 0.1
+TUNING_FILES, TUNING_TARGETS_PER_FILE = 100, 500
+
+
+class Identities:
+    """A file is known by its text, and by its place too, since it may have been edited since."""
+
+    def __init__(self, files: Iterable[tuple[str, str | None, str]] = ()) -> None:
+        """`files` are (file_id, repository, path)."""
+        files = list(files)
+        self.ids = {file_id for file_id, _, _ in files}
+        self.places = {(repository, path) for _, repository, path in files}
+
+    def overlap(self, other: "Identities") -> bool:
+        return bool(self.ids & other.ids or self.places & other.places)
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    train: Sequence[CodeFile]
+    heldout: Sequence[CodeFile]
+
+    @classmethod
+    def gather(
+        cls,
+        source: Source,
+        language: Language,
+        tokenizer: Tokenizer,
+        seed: int,
+        tokens: int,
+        avoid: Identities,
+    ) -> "TrainingSet":
+        """Whole files, until they hold `tokens` tokens or the source has no more."""
+        files = []
+        with open_pool(source, language, seed) as pool:
+            for file in pool.spare(tokenizer, avoid.ids):
+                if (file.repository, file.path) not in avoid.places:
+                    files.append(file)
+                    tokens -= len(file.token_ids)
+                if tokens <= 0:
+                    break
+        return cls.split(files, seed)
+
+    @classmethod
+    def split(cls, files: Sequence[CodeFile], seed: int) -> "TrainingSet":
+        """Hold out whole repositories, or files where there are no two, up to a tenth of the
+        tokens. If none is that small, the smallest is held out. A lone file is for training."""
+        units = [file.repository or file.file_id for file in files]
+        if len(set(units)) == 1:
+            units = [file.file_id for file in files]
+        sizes: Counter[str] = Counter()
+        for unit, file in zip(units, files, strict=True):
+            sizes[unit] += len(file.token_ids)
+        held, room = set(), HELDOUT_SHARE * sizes.total()
+        for unit in sorted(sizes, key=lambda unit: seeded_hash(seed, "heldout", unit)):
+            if sizes[unit] <= room:
+                held.add(unit)
+                room -= sizes[unit]
+        if not held and len(sizes) > 1:
+            held = {min(sizes, key=sizes.__getitem__)}
+        return cls(
+            [file for unit, file in zip(units, files, strict=True) if unit not in held],
+            [file for unit, file in zip(units, files, strict=True) if unit in held],
+        )
+
+    def count(self, vocabulary_size: int, order: int) -> Counts:
+        return Counts.of((file.token_ids for file in self.train), vocabulary_size, order)
+
+    def tuning_targets(self, context: int) -> list[Targets]:
+        """The ends of held-out files, where a context is most likely to be as full as in a run."""
+        targets = []
+        for file in self.heldout[:TUNING_FILES]:
+            positions = np.arange(len(file.token_ids))[-TUNING_TARGETS_PER_FILE:]
+            targets.append(Targets(file.token_ids, positions, np.minimum(positions, context)))
+        return targets

@@ -1,0 +1,139 @@
+"""The Baselines page's sections on the counts themselves."""
+
+from collections.abc import Iterator
+
+import altair as alt
+import numpy as np
+
+from reports import charts, tables, tokens
+from reports.panels import Panel, counted
+from reports.selection import Selection, language_labels
+from reports.tables import Cell, Column, Row, Table
+
+# Evenly spaced on a log axis, up to more than any vocabulary has.
+ZIPF_RANKS = np.unique(np.geomspace(1, 1e6, 150).round().astype(int)).tolist()
+
+
+def transfer(selection: Selection) -> Iterator[Panel]:
+    rows = selection.read("ngram_transfer", "train_language", train_language=list(selection.labels))
+    labels = language_labels(selection.results, selection.run)
+    frame = rows.frame.assign(trained=rows.frame["train_language"].map(labels))
+    order = list(selection.labels.values())
+    low, high = frame["bits_per_byte"].min(), frame["bits_per_byte"].max()
+    base = alt.Chart(frame).encode(
+        x=alt.X("label:N", title="Tested on", sort=order, axis=charts.bare_axis(orient="top")),
+        y=alt.Y("trained:N", title="Trained on", sort=order, axis=charts.bare_axis()),
+        tooltip=[
+            charts.tip("trained", "Trained on"),
+            charts.tip("label", "Tested on"),
+            charts.tip("predictions", "Targets", ","),
+        ],
+    )
+    scale = alt.Scale(domain=[low, high + 1e-9], range=charts.BLUES, interpolate="lab")
+    cells = base.mark_rect(cornerRadius=2).encode(
+        color=alt.Color("bits_per_byte:Q", scale=scale, legend=None)
+    )
+    ink = alt.when(alt.datum.bits_per_byte > (low + high) / 2).then(alt.value("white"))
+    numbers = base.mark_text(fontSize=12).encode(
+        text=alt.Text("bits_per_byte:Q", format=".2f"), color=ink.otherwise(alt.value("#14213a"))
+    )
+    yield Panel(
+        "transfer",
+        "One language's counts on another's code, in bits per byte",
+        "A Kneser-Ney 5-gram model of each row's language, on the targets of each column's. Lower "
+        "is better. Compare within a column, and mind that rows differ in their training tokens.",
+        counted(frame.groupby("language")["predictions"].max().sum(), "target"),
+        rows,
+        chart=(cells + numbers).properties(width=alt.Step(110), height=alt.Step(36)),
+    )
+
+
+def zipf(selection: Selection) -> Iterator[Panel]:
+    rows = selection.read("zipf", "rank", rank=ZIPF_RANKS)
+    frame = rows.frame.assign(token=rows.frame["token"].map(tokens.visible))
+    log = alt.Scale(type="log")
+    chart = (
+        alt.Chart(frame, width=charts.WIDTH, height=360)
+        .mark_line(strokeWidth=1.5, point=alt.OverlayMarkDef(size=14))
+        .encode(
+            x=alt.X("rank:Q", title="Rank", scale=log, axis=alt.Axis(format=",", tickCount=4)),
+            y=alt.Y(
+                "share:Q",
+                title="Share of tokens",
+                scale=log,
+                axis=alt.Axis(format="~p", tickCount=4),
+            ),
+            color=charts.language_colour(list(selection.labels.values())),
+            tooltip=[
+                charts.tip("label", "Language"),
+                charts.tip("token", "Token"),
+                charts.tip("rank", "Rank", ","),
+                charts.tip("occurrences", "Occurrences", ","),
+                charts.tip("cumulative_share", "With all more frequent tokens", ".1%"),
+            ],
+        )
+    )
+    sizes = selection.read("ngram_baselines").frame.drop_duplicates("language")["training_tokens"]
+    yield Panel(
+        "zipf",
+        "Token frequency by rank",
+        "A few tokens are very frequent and most are rare, which is why n-grams need smoothing. "
+        "On these logarithmic axes Zipf's law is a straight line. Ranks past the first twenty are "
+        "thinned out; the zipf view has them all.",
+        counted(sizes.sum(), "training token"),
+        rows,
+        chart=chart,
+    )
+
+
+def examples(selection: Selection) -> Iterator[Panel]:
+    counted_languages = selection.read("ngram_baselines").frame
+    options = dict(zip(counted_languages["language"], counted_languages["label"], strict=True))
+    for language in selection.controls.each("language", "Language", options):
+        yield _suggestions(selection, language, options[language])
+        yield _samples(selection, language, options[language])
+
+
+def _suggestions(selection: Selection, language: str, label: str) -> Panel:
+    rows = selection.read("ngram_suggestions", "example", "rank", language=language)
+    places = [
+        {**group.iloc[0], "ranked": group.to_dict("records")}
+        for _, group in rows.frame.groupby("example")
+    ]
+
+    def suggestion(rank: int) -> Column:
+        def cell(place: Row) -> Cell:
+            row = place["ranked"][rank - 1]
+            return Cell(row["token"], f"{row['probability']:.1%}", code=True)
+
+        return Column(str(rank), cell, group="Suggestions")
+
+    columns = [tables.token("Code so far", "prompt"), tables.token("What came", "target")]
+    return Panel(
+        f"suggestions-{language}",
+        f"Suggestions in {label}",
+        "What a Kneser-Ney 5-gram model expects at seeded places in held-out files. It reads only "
+        "the last four tokens. For your own code, run: depthlens ngram suggest CODE",
+        counted(len(places), "place"),
+        rows,
+        table=Table([*columns, *map(suggestion, rows.frame["rank"].unique())], places),
+    )
+
+
+def _samples(selection: Selection, language: str, label: str) -> Panel:
+    rows = selection.read("ngram_samples", "ngram_order", language=language)
+    lines = [
+        {"order": None if number else order, "line": line}
+        for order, text in zip(rows.frame["ngram_order"], rows.frame["text"], strict=True)
+        for number, line in enumerate(text.splitlines(keepends=True))
+    ]
+    order = Column("Order", lambda row: Cell(str(row["order"] or "")), numeric=True)
+    return Panel(
+        f"samples-{language}",
+        f"Samples in {label}",
+        "Tokens drawn from the unsmoothed counts. Higher orders look more like code, and repeat "
+        "more of the training files. For more, run: depthlens ngram sample --seed N",
+        counted(len(rows.frame), "sample"),
+        rows,
+        table=Table([order, tables.token("Sample", "line")], lines),
+    )

@@ -1,0 +1,205 @@
+"""N-gram baselines beside the transformer, on the same targets."""
+
+from collections.abc import Callable, Iterator
+
+import altair as alt
+import numpy as np
+import pandas as pd
+
+from reports import charts, tables
+from reports.pages import baseline_counts
+from reports.panels import Note, Page, Panel, Section, counted
+from reports.results import Rows
+from reports.selection import Selection
+from reports.tables import Table
+
+SMOOTHINGS = ["mle", "laplace", "add-k", "interpolation", "stupid-backoff", "kneser-ney", "cache"]
+MEASURES = {"top1": "Top-1 accuracy", "perplexity": "Perplexity"}
+SCOPES = {"all": "All tokens", "non_whitespace": "Without white space"}
+
+
+def accuracy(selection: Selection) -> Iterator[Panel]:
+    rows = selection.read("ngram_comparison", "ngram_order", "baseline")
+    yield lead_table(rows, _choose_baseline(selection))
+    if rows.frame["baseline"].nunique() > 1:
+        for measure in selection.controls.each("measure", "Measure", MEASURES):
+            yield order_chart(selection, rows, measure)
+        yield grid_table(rows)
+
+
+def lead_table(rows: Rows, baseline: str) -> Panel:
+    frame = rows.frame[rows.frame["baseline"] == baseline]
+    columns = [tables.text("Language", "label"), tables.number("Files", "files")]
+    for group, prefix in ((baseline, ""), ("Transformer", "model_")):
+        columns += [
+            tables.percent("Top-1 %", f"{prefix}top1", group=group),
+            tables.number("Perplexity", f"{prefix}perplexity", 2, group=group),
+            tables.number("Bits/byte", f"{prefix}bits_per_byte", 3, group=group),
+        ]
+    return Panel(
+        "lead",
+        f"The transformer against {baseline}",
+        "Both predict the same targets. The lead is the transformer's Top-1 minus the baseline's, "
+        "paired by file. Brackets hold 95% intervals.",
+        _size(frame),
+        rows,
+        table=Table.of(frame, [*columns, tables.percent("Lead, points", "lead")]),
+    )
+
+
+def order_chart(selection: Selection, rows: Rows, measure: str) -> Panel:
+    frame = rows.frame[np.isfinite(rows.frame[measure].astype(float))]
+    frame = frame[["label", "baseline", "smoothing", "ngram_order", measure, f"model_{measure}"]]
+    is_share = measure == "top1"
+    scale = alt.Scale(zero=True) if is_share else alt.Scale(type="log")
+    axis = alt.Axis(format=".0%" if is_share else "~s", tickCount=4)
+    present = [name for name in SMOOTHINGS if name in set(frame["smoothing"])]
+    colours = alt.Scale(domain=SMOOTHINGS, range=charts.PALETTE)
+    legend = alt.Legend(orient="top", values=present)
+    lines = (
+        alt.Chart()
+        .mark_line(point=True, strokeWidth=1.5)
+        .encode(
+            x=alt.X("ngram_order:O", title="Order", axis=charts.bare_axis()),
+            y=alt.Y(f"{measure}:Q", title=MEASURES[measure], scale=scale, axis=axis),
+            color=alt.Color("smoothing:N", title=None, scale=colours, legend=legend),
+            tooltip=[
+                charts.tip("baseline", "Baseline"),
+                charts.tip(measure, MEASURES[measure], ".1%" if is_share else ",.2f"),
+            ],
+        )
+    )
+    rule = alt.Chart().mark_rule(color=charts.GREY, strokeDash=[5, 3], strokeWidth=1.5)
+    layers = alt.layer(lines, rule.encode(y=f"mean(model_{measure}):Q"), data=frame)
+    header = alt.Header(labelFontSize=13, labelColor=charts.GREY, labelFontWeight="bold")
+    facet = alt.Facet("label:N", title=None, sort=list(selection.labels.values()), header=header)
+    remark = (
+        "mle, laplace and add-k rank tokens alike, so their lines coincide."
+        if is_share
+        else "Infinite perplexities (mle) and undefined ones (stupid-backoff) are not drawn."
+    )
+    return Panel(
+        f"orders-{measure}",
+        f"{MEASURES[measure]} by order and smoothing",
+        f"The dashed line is the transformer. {remark}",
+        _size(rows.frame),
+        rows,
+        chart=layers.properties(width=charts.WIDTH // 3 - 20, height=180).facet(facet, columns=3),
+    )
+
+
+def grid_table(rows: Rows) -> Panel:
+    frame = rows.frame.sort_values(
+        "smoothing", key=lambda s: s.map(SMOOTHINGS.index), kind="stable"
+    )
+    transformer = frame.drop_duplicates("language").assign(
+        baseline="The transformer",
+        top1=lambda first: first["model_top1"],
+        perplexity=lambda first: first["model_perplexity"],
+    )
+    long = pd.concat([transformer, frame])
+    wide = long.pivot(index="baseline", columns="language", values=list(MEASURES))
+    wide = wide.loc[long["baseline"].unique()].set_axis(map(" ".join, wide.columns), axis=1)
+    columns = [tables.text("Baseline", "baseline")]
+    for language, label in rows.frame[["language", "label"]].drop_duplicates().to_numpy():
+        columns += [
+            tables.percent("Top-1 %", f"top1 {language}", group=label),
+            tables.number("Perplexity", f"perplexity {language}", 1, group=label),
+        ]
+    return Panel(
+        "grid",
+        "Every baseline",
+        "Perplexity is infinite where mle met an n-gram that it never saw. Stupid backoff has "
+        "none, since its scores are not probabilities.",
+        _size(frame),
+        rows,
+        table=Table.of(wide.reset_index(), columns),
+    )
+
+
+def overlap(selection: Selection) -> Iterator[Panel]:
+    baseline = _choose_baseline(selection)
+    for scope in selection.controls.each("scope", "Targets", SCOPES):
+        yield _overlap_panel(
+            selection,
+            selection.read("ngram_overlap_by_depth", "depth", baseline=baseline, scope=scope),
+            alt.X("depth:O", title="Depth", axis=charts.bare_axis()),
+            f"depth-{scope.replace('_', '-')}",
+            f"by depth: {SCOPES[scope].lower()}",
+            "If early predictions are only local statistics, the share is near 100% at depth 1 "
+            "and falls with depth.",
+        )
+    yield _overlap_panel(
+        selection,
+        selection.read("ngram_overlap_by_syntax", "syntax", baseline=baseline),
+        alt.X("syntax:N", title="Syntax class of the target", axis=charts.bare_axis()),
+        "syntax",
+        "by syntax class",
+        "A low share marks the tokens for which the transformer knows more than the counts.",
+    )
+
+
+def _overlap_panel(
+    selection: Selection, rows: Rows, x: alt.X, name: str, title: str, reading: str
+) -> Panel:
+    tips = [
+        charts.tip("label", "Language"),
+        charts.tip("model_hits", "Transformer right", ","),
+        charts.tip("shared", "Baseline right too", ","),
+    ]
+    y = charts.language_axis(list(selection.labels.values()))
+    return Panel(
+        f"shared-{name}",
+        f"Right predictions that the baseline shares, {title}",
+        "Of the targets that the transformer gets right, the percentage that "
+        f"{', '.join(rows.frame['baseline'].unique()) or 'the baseline'} gets too. {reading}",
+        counted(rows.frame["model_hits"].sum(), "right prediction"),
+        rows,
+        chart=charts.heatmap(rows.frame, x, y, "share", "Shared", tips),
+    )
+
+
+def _choose_baseline(selection: Selection) -> str:
+    """The most accurate one comes first."""
+    top1 = selection.read("ngram_accuracy", "baseline").frame.groupby("baseline")["top1"].mean()
+    names = top1.sort_values(ascending=False, kind="stable").index
+    return selection.controls.choose("baseline", "Baseline", {name: name for name in names})
+
+
+def _size(frame: pd.DataFrame) -> str:
+    once = frame.drop_duplicates("language")
+    return (
+        f"{counted(once['predictions'].sum(), 'target')} in {counted(once['files'].sum(), 'file')}"
+    )
+
+
+def _once_fitted(section: Callable[[Selection], Iterator[Panel]]) -> Section:
+    def guarded(selection: Selection) -> Iterator[Panel | Note]:
+        frame = selection.read("ngram_accuracy", "baseline").frame
+        command = f"depthlens ngram fit --run {selection.run}"
+        if frame.empty:
+            yield Note("There is no n-gram baseline for this selection yet.", f"{command} --all")
+            return
+        if (frame["files"] < frame["files_scored"]).any():
+            text = (
+                "The run has grown since these baselines were fitted. Its new files are left out."
+            )
+            yield Note(text, command, warning=True)
+        yield from section(selection)
+
+    return guarded
+
+
+PAGE = Page(
+    "baselines",
+    "Baselines",
+    "stacked_line_chart",
+    "How much of the transformer's accuracy plain n-gram counts reach on the same targets.",
+    {
+        "Accuracy": _once_fitted(accuracy),
+        "Shared predictions": _once_fitted(overlap),
+        "Across languages": _once_fitted(baseline_counts.transfer),
+        "Zipf's law": _once_fitted(baseline_counts.zipf),
+        "Suggestions and samples": _once_fitted(baseline_counts.examples),
+    },
+)

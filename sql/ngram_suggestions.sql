@@ -1,0 +1,19 @@
+-- One row per run, language, example and rank: what a Kneser-Ney 5-gram model expects next, at
+-- seeded places in the held-out files.
+--
+-- prompt: The code just before the place.
+-- target: The token that came next.
+-- token: The suggestion.
+select
+    suggestions.run,
+    language,
+    example,
+    prompt,
+    targets.token as target,
+    rank,
+    suggested.token,
+    probability,
+    suggestions.token_id = target_id as correct
+from stored_ngram_suggestions as suggestions
+join stored_tokens as suggested using (run, token_id)
+join stored_tokens as targets on targets.run = suggestions.run and targets.token_id = target_id
