@@ -1,10 +1,12 @@
 """Colours and chart shapes that the pages share. They suit light and dark backgrounds."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeVar
 
 import altair as alt
 import pandas as pd
+
+Channel = TypeVar("Channel", alt.X, alt.Y)
 
 WIDTH = 820
 BLUE, ORANGE, GREY = "#3f7fdb", "#e07b28", "#7f8796"
@@ -16,7 +18,7 @@ BLUES = ["#f1f6fc", "#a9cbea", "#4c93cf", "#1b5aa3", "#0b2f63"]
 
 def language_colour(labels: Sequence[str]) -> alt.Color:
     scale = alt.Scale(domain=list(labels), range=PALETTE)
-    return alt.Color("label:N", title=None, scale=scale, legend=alt.Legend(orient="top"))
+    return alt.Color("label:N", title=None, scale=scale, legend=top_legend())
 
 
 def language_axis(labels: Sequence[str]) -> alt.Y:
@@ -33,8 +35,9 @@ def heatmap(
     """Shares as colours, each with its percentage written on it."""
     top = float(frame[share].max()) or 1.0
     digits = 1 if frame[x.to_dict()["field"]].nunique() <= 16 else 0
-    base = alt.Chart(frame).encode(x=x, y=y, tooltip=list(tooltip))
-    cells = base.mark_rect(cornerRadius=2).encode(color=share_colour(share, title, top))
+    gaps = alt.Scale(paddingInner=0.05, paddingOuter=0)
+    base = alt.Chart(frame).encode(x=x.scale(gaps), y=y.scale(gaps), tooltip=list(tooltip))
+    cells = base.mark_rect().encode(color=share_colour(share, title, top).legend(None))
     ink = alt.when(alt.datum[share] > top * 0.5).then(alt.value("white"))
     numbers = (
         base.transform_calculate(percent=alt.datum[share] * 100)
@@ -45,6 +48,52 @@ def heatmap(
         )
     )
     return alt.LayerChart(layer=[cells, numbers], width=WIDTH, height=alt.Step(32))
+
+
+def intervals(
+    frame: pd.DataFrame, value: str, axis: alt.X, series: str, names: Mapping[str, str]
+) -> alt.LayerChart:
+    """For each language, a dot per series with a line from `VALUE_low` to `VALUE_high`."""
+    frame = frame.assign(series=frame[series].map(names))
+    order = list(names.values())
+    scale = alt.Scale(domain=order, range=[BLUE, ORANGE, GREY])
+    number_format = axis.to_dict()["axis"]["format"].replace(".0%", ".1%")
+    base = alt.Chart(frame).encode(
+        y=language_axis(frame["label"].unique().tolist()).scale(paddingInner=0.3),
+        yOffset=alt.YOffset("series:N", sort=order),
+        color=alt.Color("series:N", title=None, scale=scale, legend=top_legend()),
+        tooltip=[
+            tip("label", "Language"),
+            tip("series", "Series"),
+            tip(value, "Value", number_format),
+            tip(f"{value}_low", "From", number_format),
+            tip(f"{value}_high", "To", number_format),
+        ],
+    )
+    lines = base.mark_rule(strokeWidth=1.5).encode(x=f"{value}_low:Q", x2=f"{value}_high")
+    dots = base.mark_circle(size=64, opacity=1).encode(axis)
+    return alt.LayerChart(layer=[dots, lines], width=WIDTH, height=alt.Step(10))
+
+
+def share_axis(channel: type[Channel], share: str, title: str) -> Channel:
+    """From 0 to 100%."""
+    axis = alt.Axis(format=".0%", tickCount=5, grid=True)
+    return channel(f"{share}:Q", title=title, scale=alt.Scale(domain=[0, 1]), axis=axis)
+
+
+def by_language(cell: alt.LayerChart, frame: pd.DataFrame) -> alt.FacetChart:
+    """Small multiples, three abreast."""
+    labels = frame["label"].unique().tolist()
+    facet = alt.Facet("label:N", title=None, sort=labels, header=facet_header())
+    return cell.facet(facet, data=frame, columns=3, spacing=28)
+
+
+def top_legend() -> alt.Legend:
+    return alt.Legend(orient="top", labelLimit=0)
+
+
+def facet_header(**more: Any) -> alt.Header:
+    return alt.Header(labelFontSize=13, labelFontWeight=600, labelColor=GREY, **more)
 
 
 def share_colour(share: str, title: str, top: float) -> alt.Color:

@@ -63,3 +63,13 @@ def csv_text(frame: pd.DataFrame) -> str:
 
 def counted(number: float, noun: str) -> str:
     return f"{int(number):,} {noun}{'' if number == 1 else 's'}"
+
+
+def size(predictions: float, files: float) -> str:
+    return f"{counted(predictions, 'prediction')} in {counted(files, 'file')}"
+
+
+def selection_size(selection: Selection) -> str:
+    """The n of a panel that rests on every chosen prediction."""
+    languages = selection.read("run_languages").frame
+    return size(languages["predictions"].sum(), languages["files_scored"].sum())

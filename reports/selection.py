@@ -1,7 +1,7 @@
 """What a page is asked to show: a run, its languages, and the page's own controls."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 from urllib.parse import urlencode
@@ -43,9 +43,12 @@ class Selection:
 
     @cached_property
     def labels(self) -> dict[str, str]:
-        """The chosen languages and their labels, in display order."""
-        labels = language_labels(self.results, self.run)
-        return {name: label for name, label in labels.items() if name in (self.only or labels)}
+        """The chosen languages that have results, and their labels, in display order."""
+        query = self.query("run_languages", "language").where(column("files_scored") > 0)
+        return dict(self.fetch(query).frame.itertuples(index=False))
+
+    def narrowed(self, language: str) -> "Selection":
+        return replace(self, only=[language])
 
     def query(self, view: str, /, *columns: str, **equal: object) -> Query:
         """`from_view`, narrowed to the run and the chosen languages."""

@@ -86,3 +86,10 @@ def formatted(value: Any, digits: int = 0, scale: int = 1) -> str:
     if pd.isna(value):
         return MISSING
     return "∞" if value == math.inf else f"{value * scale:z,.{digits}f}".replace("-", "−")
+
+
+def per_language(frame: pd.DataFrame, key: str) -> pd.DataFrame:
+    """One row per `label`, with a column VALUE_COLUMN for each value of `key` and each column."""
+    wide = frame.pivot(index="label", columns=key).reindex(frame["label"].unique())
+    wide.columns = pd.Index([f"{value}_{name}" for name, value in wide.columns])
+    return wide.reset_index()

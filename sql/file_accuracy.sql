@@ -3,12 +3,16 @@
 -- unit: What intervals treat as independent: the repository where known, else the file.
 -- loss: The summed negative log-probability of the targets, in nats.
 -- bytes: The summed length of the targets.
-with tiers as (
+with vocabulary as materialized (  -- Classing each token once is faster than each target.
+    select run, token_id as target_id, token_tier(token) as token_tier from tokens
+),
+
+tiers as (
     select
         run,
         language,
         file_id,
-        tier,
+        token_tier,
         count(*) as predictions,
         sum(correct::int) as hits,
         sum(correct::int / depth) as reciprocal_depths,
@@ -17,7 +21,8 @@ with tiers as (
         -sum(target_logprob) as loss,
         sum(target_bytes) as bytes
     from predictions
-    group by run, language, file_id, tier
+    join vocabulary using (run, target_id)
+    group by run, language, file_id, token_tier
 ),
 
 scoped as (
@@ -34,10 +39,10 @@ scoped as (
         sum(loss) as loss,
         sum(bytes)::bigint as bytes
     from tiers
-    join scopes on tier >= lowest_tier
+    join scopes on token_tier >= lowest_tier
     group by run, language, file_id, scope
 )
 
-select scoped.*, coalesce(repository, file_id) as unit
+select scoped.*, unit
 from scoped
-join stored_scored_files using (run, language, file_id)
+join file_units using (run, language, file_id)

@@ -7,54 +7,27 @@
 -- occurrences: How often the token was a target.
 -- rate: hits / occurrences.
 with spellings as (
-    select
-        run,
-        language,
-        target,
-        category,
-        count(*) as occurrences,
-        sum((depth = 1 and correct)::int) as best,
-        sum((depth = 1 and not correct)::int) as worst
+    select run, language, target, category, count(*) as occurrences
     from predictions
     group by run, language, target, category
 ),
 
 categories as (
-    select
-        run,
-        language,
-        trimmed(target) as token,
-        category,
-        sum(occurrences) as occurrences,
-        sum(best) as best,
-        sum(worst) as worst
-    from spellings
-    where token_tier(target) = 2
-    group by run, language, token, category
-),
-
-counted as (
-    select
-        run,
-        language,
-        token,
-        arg_min(category, (-occurrences, category)) as category,
-        sum(occurrences)::bigint as occurrences,
-        unnest(['best', 'worst']) as kind,
-        unnest([sum(best), sum(worst)])::bigint as hits
-    from categories
-    group by run, language, token
+    select run, language, kind, rank, token, hits, spelt.category, sum(occurrences) as occurrences
+    from token_hits
+    join (select *, trimmed(target) as token from spellings) as spelt using (run, language, token)
+    group by run, language, kind, rank, token, hits, spelt.category
 )
 
 select
     run,
     language,
     kind,
-    row_number() over (partition by run, language, kind order by hits desc, token) as rank,
+    rank,
     token,
-    category,
+    arg_min(category, (-occurrences, category)) as category,
     hits,
-    occurrences,
-    hits / occurrences as rate
-from counted
-where hits > 0
+    sum(occurrences)::bigint as occurrences,
+    hits / sum(occurrences) as rate
+from categories
+group by run, language, kind, rank, token, hits

@@ -1,10 +1,20 @@
-"""Null attention by layer and by head."""
+"""Null attention by layer (the thesis's Figure 6) and by head."""
+
+from collections.abc import Iterator
 
 import altair as alt
 
-from reports import charts
-from reports.panels import Panel, counted
+from reports import charts, tables
+from reports.panels import Panel, selection_size
 from reports.selection import Selection
+from reports.tables import Table
+
+MEASURES = {"null_ratio": "Null ratio", "null_weight": "Null weight"}
+
+
+def layers(selection: Selection) -> Iterator[Panel]:
+    yield layer_heatmap(selection)
+    yield deep_layer_table(selection)
 
 
 def layer_heatmap(selection: Selection) -> Panel:
@@ -15,8 +25,79 @@ def layer_heatmap(selection: Selection) -> Panel:
         charts.language_axis(list(selection.labels.values())),
         "null_ratio",
         "Null ratio",
-        [charts.tip("label", "Language"), charts.tip("null_ratio", "Null ratio", ".1%")],
+        [
+            charts.tip("label", "Language"),
+            charts.tip("layer", "Layer"),
+            charts.tip("null_ratio", "All heads", ".2%"),
+            charts.tip("sampled_null_ratio", "Sampled heads", ".2%"),
+        ],
     )
     return Panel(
-        "null-by-layer", "Null attention by layer", "", counted(0, "file"), rows, chart=chart
+        "null-by-layer",
+        "Null attention by layer",
+        f"The percentage of context tokens that put at least {selection.settings['null_threshold']}"
+        " of their attention on the window's first token, as a mean over all heads. A head does "
+        "that when it finds nothing useful, so a dark layer is an idle one (thesis Figure 6).",
+        selection_size(selection),
+        rows,
+        chart=chart,
+    )
+
+
+def deep_layer_table(selection: Selection) -> Panel:
+    rows = selection.read("null_attention_by_language")
+    every, sampled = "All heads", "One sampled head per layer"
+    columns = [
+        tables.text("Language", "label"),
+        tables.percent("Mean %", "mean", 2, every),
+        tables.percent("SD", "sd", 2, every),
+        tables.percent("Mean %", "sampled_mean", 2, sampled),
+        tables.percent("SD", "sampled_sd", 2, sampled),
+    ]
+    first, last = rows.frame["first_layer"].min(), rows.frame["last_layer"].max()
+    return Panel(
+        "deep-layers",
+        f"The deep layers, {first} to {last}",
+        "The mean of those layers' null ratios, and their SD in percentage points: how much the "
+        "layers differ from each other. The thesis samples one head per layer and prediction.",
+        selection_size(selection),
+        rows,
+        table=Table.of(rows.frame, columns),
+    )
+
+
+def heads(selection: Selection) -> Iterator[Panel]:
+    measure = selection.controls.choose("measure", "Measure", MEASURES)
+    for language in selection.controls.each("language", "Language", selection.labels):
+        yield head_map(selection.narrowed(language), measure)
+
+
+def head_map(selection: Selection, measure: str) -> Panel:
+    [(language, label)] = selection.labels.items()
+    rows = selection.read("null_attention_by_head", "layer", "head")
+    chart = charts.heatmap(
+        rows.frame,
+        alt.X("layer:O", title="Layer", axis=charts.bare_axis()),
+        alt.Y("head:O", title="Head", axis=charts.bare_axis()),
+        measure,
+        MEASURES[measure],
+        [
+            charts.tip("layer", "Layer"),
+            charts.tip("head", "Head"),
+            *(charts.tip(field, title, ".1%") for field, title in MEASURES.items()),
+        ],
+    )
+    meaning = {
+        "null_ratio": "The percentage of context tokens whose attention is null, for each head.",
+        "null_weight": "The percentage of the predicting token's attention that each head puts "
+        "on the window's first token.",
+    }
+    return Panel(
+        f"heads-{language}",
+        f"{MEASURES[measure]} by layer and head: {label}",
+        f"{meaning[measure]} Where a layer's heads differ widely, one sampled head says little "
+        "about it. Layers count from 1 and heads from 0.",
+        selection_size(selection),
+        rows,
+        chart=chart.properties(height=alt.Step(28)),
     )

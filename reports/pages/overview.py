@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 
 import altair as alt
-import pandas as pd
 from sqlalchemy import column
 
 from reports import charts, tables
 from reports.pages.null_layers import layer_heatmap
-from reports.panels import Page, Panel, counted
+from reports.panels import Page, Panel, selection_size, size
 from reports.results import Rows, from_view
 from reports.selection import Selection
 from reports.tables import Cell, Column, Row, Table
@@ -32,7 +31,7 @@ def accuracy_table(selection: Selection, accuracy: Rows, scope: str) -> Panel:
     published = selection.fetch(from_view("published_accuracy").order_by(column("place")))
     scoped = accuracy.frame[accuracy.frame["scope"] == scope]
     finished = selection.read("run_languages").frame[["language", "finished"]]
-    frame = scoped.merge(finished).merge(
+    frame = scoped.merge(finished, on="language").merge(
         published.frame, how="left", on="language", suffixes=("", "_published")
     )
     ours, theirs = "This run", "CodeGPT, as published"
@@ -56,7 +55,7 @@ def accuracy_table(selection: Selection, accuracy: Rows, scope: str) -> Panel:
         "so higher means settled earlier; rank MRR is the mean of 1/rank of the true token. The "
         "last two columns are the thesis's Table 2, for another model and other files: its “MRR” "
         "is closest to 1/mean depth, and * marks the languages that CodeGPT was fine-tuned on.",
-        _size(scoped),
+        size(scoped["predictions"].sum(), scoped["files"].sum()),
         accuracy,
         table=Table.of(frame, columns),
         more_rows={"published": published},
@@ -64,44 +63,26 @@ def accuracy_table(selection: Selection, accuracy: Rows, scope: str) -> Panel:
 
 
 def scope_chart(selection: Selection, accuracy: Rows) -> Panel:
-    frame = accuracy.frame.assign(targets=accuracy.frame["scope"].map(SCOPES))
-    order = list(SCOPES.values())
-    scale = alt.Scale(domain=order, range=[charts.GREY, charts.BLUE, charts.ORANGE])
-    legend = alt.Legend(orient="top", labelLimit=0)
-    base = alt.Chart(frame).encode(
-        y=charts.language_axis(list(selection.labels.values())),
-        yOffset=alt.YOffset("targets:N", sort=order),
-        color=alt.Color("targets:N", title=None, scale=scale, legend=legend),
-        tooltip=[
-            charts.tip("label", "Language"),
-            charts.tip("targets", "Targets"),
-            charts.tip("top1", "Top-1", ".1%"),
-            charts.tip("predictions", "Predictions", ","),
-        ],
+    top1 = alt.X(
+        "top1:Q",
+        title="Top-1 accuracy",
+        scale=alt.Scale(zero=False),
+        axis=alt.Axis(format=".0%", tickCount=8, grid=True),
     )
-    axis = {"title": "Top-1 accuracy", "scale": alt.Scale(zero=False, padding=12)}
-    top1 = alt.X("top1:Q", axis=alt.Axis(format=".0%", tickCount=8, grid=True), **axis)
-    intervals = base.mark_rule(strokeWidth=1.5).encode(alt.X("top1_low:Q", **axis), x2="top1_high")
-    points = base.mark_circle(size=70, opacity=1).encode(top1)
     return Panel(
         "scopes",
         "What the easy tokens add",
         "White space and common punctuation are frequent and often easy, and each language has "
         "its own amount of them. Compare languages without them too. Lines are 95% intervals.",
-        _size(frame[frame["scope"] == "all"]),
+        selection_size(selection),
         accuracy,
-        chart=(points + intervals).properties(width=charts.WIDTH, height=alt.Step(11)),
+        chart=charts.intervals(accuracy.frame, "top1", top1, "scope", SCOPES),
     )
 
 
 def _language(row: Row) -> Cell:
     star = "*" if row["fine_tuned"] is True else ""
     return Cell(row["label"] + star, note="" if row["finished"] else "unfinished")
-
-
-def _size(frame: pd.DataFrame) -> str:
-    predictions, files = frame["predictions"].sum(), frame["files"].sum()
-    return f"{counted(predictions, 'prediction')} in {counted(files, 'file')}"
 
 
 PAGE = Page(

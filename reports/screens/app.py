@@ -59,7 +59,8 @@ def _show_screen(warehouse: Warehouse, screen: Screen) -> None:
             return
         for note in caveats(selection):
             draw_note(note)
-        screen.draw(selection)
+        if selection.labels:
+            screen.draw(selection)
     except (ReportError, WarehouseError) as error:
         draw_note(Note(str(error), warning=True))
     st.html('<span data-drawn="true" hidden></span>')

@@ -10,6 +10,15 @@ create macro token_tier(token) as
     + (trim(token, e' \t\n\r\f' || chr(11) || excluded_characters()) <> '')::tinyint;
 
 create macro is_deep(layer, layers) as layer >= layers / 2;
+create macro deep_entries(per_layer) as per_layer[(len(per_layer) + 1) // 2:];
+
+-- Draw `size` of `n` lists without replacement and average them entry by entry. This is the root
+-- mean square, over all such draws, of that average's SD. `variance` is the variance of the
+-- average of all `n` lists, and `own_variance` the mean of each list's own.
+create macro subsample_sd(size, n, variance, own_variance) as case
+    when n >= size and variance is not null
+        then sqrt(greatest(0, variance + (own_variance - variance) * (n - size) / size / (n - 1)))
+end;
 
 -- The 97.5% point of Student's t: tabled up to 5 degrees of freedom, then a series in 1/df.
 create macro t_975(df) as case

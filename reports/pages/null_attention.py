@@ -1,0 +1,116 @@
+"""Whether null attention goes with particular tokens, with confidence or with being right."""
+
+from collections.abc import Iterator
+
+import altair as alt
+import pandas as pd
+
+from reports import charts, tables
+from reports.pages import null_layers
+from reports.pages.rankings import KINDS, linked_token
+from reports.panels import Note, Page, Panel, counted, selection_size
+from reports.selection import Selection
+from reports.tables import Table
+from reports.tokens import CATEGORIES
+
+LANGUAGE = tables.text("Language", "label")
+SAMPLES = {**KINDS, "arbitrary": "Arbitrary"}
+OUTCOMES = {"depth": "Depth", "probability": "Probability", "correct": "Being right"}
+
+
+def by_token(selection: Selection) -> Iterator[Panel | Note]:
+    for language in selection.controls.each("language", "Language", selection.labels):
+        yield token_table(selection, language)
+
+
+def token_table(selection: Selection, language: str) -> Panel | Note:
+    rows = selection.narrowed(language).read("null_attention_by_token", "kind", "rank")
+    if rows.frame.empty:
+        return Note(f"{selection.labels[language]} has no token that is only best or only worst.")
+    lists = [
+        rows.frame[rows.frame["kind"] == kind].reset_index().add_prefix(f"{kind}_")
+        for kind in KINDS
+    ]
+    columns = []
+    for kind, group in KINDS.items():
+        columns += [
+            linked_token(selection, "Token", f"{kind}_", group),
+            tables.number("n", f"{kind}_n", group=group),
+            tables.percent("Mean %", f"{kind}_mean", group=group),
+            tables.percent("SD", f"{kind}_sd", group=group),
+            tables.percent("SD from 3", f"{kind}_sd_of_3", group=group),
+        ]
+    return Panel(
+        f"by-token-{language}",
+        f"Null ratio of the best and worst tokens: {selection.labels[language]}",
+        "The mean and SD over the deep layers, from one sampled head per layer in each of the "
+        "token's n depth-1 predictions (thesis Appendix B). A small n inflates the SD, so compare "
+        "tokens by the SD that 3 predictions would give. Tokens in both top tens are left out.",
+        counted(rows.frame["n"].sum(), "prediction"),
+        rows,
+        table=Table.of(pd.concat(lists, axis=1), columns, **CATEGORIES),
+    )
+
+
+def spread(selection: Selection) -> Iterator[Panel]:
+    rows = selection.read("null_spread", "sample_size", "kind")
+    sizes = sorted(set(rows.frame["sample_size"]))
+    frame = rows.frame.assign(sample=rows.frame["kind"] + rows.frame["sample_size"].astype(str))
+    columns = [
+        tables.percent(title, f"{kind}{size}_sd", 2, f"SD from {size} heads per layer")
+        for size in sizes
+        for kind, title in SAMPLES.items()
+    ]
+    yield Panel(
+        "spread",
+        "Spread over the deep layers, at equal sample sizes",
+        "The thesis finds a larger SD for its best and worst tokens than for arbitrary "
+        "predictions, but takes the first from 3 heads per layer and the second from 60, and "
+        "fewer heads alone raise an SD. Compare within a block. Values are percentage points, "
+        "taken over every possible sample; a dash means too few predictions.",
+        selection_size(selection),
+        rows,
+        table=Table.of(tables.per_language(frame, "sample"), [LANGUAGE, *columns]),
+    )
+
+
+def correlations(selection: Selection) -> Iterator[Panel]:
+    rows = selection.read("null_correlations", "measure", "outcome")
+    measures = {"weight": "Null weight", "ratio": "Null ratio"}
+    meaning = {
+        "weight": "the attention that the predicting token puts on the window's first token",
+        "ratio": "the share of the whole context whose attention is null, which changes little "
+        "from one prediction to the next",
+    }
+    for measure in selection.controls.each("measure", "Measure", measures):
+        frame = rows.frame[rows.frame["measure"] == measure]
+        r = alt.X("r:Q", title="Pearson's r", axis=alt.Axis(format=".2f", tickCount=9, grid=True))
+        zero = alt.Chart(pd.DataFrame({"r": [0]})).mark_rule(color=charts.GREY).encode(x="r:Q")
+        columns = [tables.number(title, f"{outcome}_r", 3) for outcome, title in OUTCOMES.items()]
+        yield Panel(
+            f"correlations-{measure}",
+            f"{measures[measure]} against depth, probability and being right",
+            f"Correlations over single predictions with {meaning[measure]}, as a mean over all "
+            "heads of the deep layers. Where a 95% interval crosses zero, these files show no "
+            "link. A correlation is not a cause.",
+            selection_size(selection),
+            rows,
+            chart=charts.intervals(frame, "r", r, "outcome", OUTCOMES) + zero,
+            table=Table.of(tables.per_language(frame, "outcome"), [LANGUAGE, *columns]),
+        )
+
+
+PAGE = Page(
+    "null-attention",
+    "Null attention",
+    "blur_on",
+    "Attention that goes to a window's first token for want of anything better, and what goes "
+    "with it.",
+    {
+        "Layers": null_layers.layers,
+        "Heads": null_layers.heads,
+        "Tokens": by_token,
+        "Equal samples": spread,
+        "Correlations": correlations,
+    },
+)

@@ -1,0 +1,93 @@
+"""Where one token was a target, each time with the code before it."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+from sqlalchemy import column, func
+
+from reports import tables
+from reports.panels import Note, Panel, counted
+from reports.selection import Selection
+from reports.tables import Cell, Column, Row, Table
+
+CASES = {"all": "All", "best": "Right at depth 1", "worst": "Wrong at depth 1", "wrong": "Wrong"}
+CONDITIONS: dict[str, dict[str, object]] = {
+    "all": {},
+    "best": {"correct": True, "depth": 1},
+    "worst": {"correct": False, "depth": 1},
+    "wrong": {"correct": False},
+}
+SHOWN, CONTEXT_TOKENS, CONTEXT_CHARACTERS, NAME_CHARACTERS = 40, 16, 44, 28
+
+
+def occurrences(selection: Selection) -> Iterator[Panel | Note]:
+    if not selection.controls.interactive:
+        return
+    language = selection.controls.choose("language", "Language", selection.labels)
+    token = selection.controls.text("token", "Token")
+    cases = selection.controls.choose("cases", "Predictions", CASES)
+    if not token:
+        yield Note("Type a token, or click one in the rankings.")
+        return
+    kept = ("file_id", "position", "target", "predicted", "correct", "depth", "probability")
+    query = selection.query(
+        "predictions", *kept, "category", language=language, **CONDITIONS[cases]
+    )
+    rows = selection.fetch(
+        query.add_columns(func.count().over().label("matches"))
+        .where(func.trimmed(column("target")) == func.trimmed(token))
+        .order_by(func.hash(column("file_id"), column("position")))
+        .limit(SHOWN)
+    )
+    if rows.frame.empty:
+        yield Note(f"{selection.labels[language]} has no such prediction of this token.")
+        return
+
+    def place(row: Row) -> Cell:
+        link = selection.link(
+            "explorer", language=language, file=row["file_id"], position=row["position"]
+        )
+        return Cell(_tail(row["path"], NAME_CHARACTERS), link=link)
+
+    columns = [
+        Column("Code before", lambda row: Cell(row["before"], code=True), numeric=True),
+        tables.token("Target", "target", tone="category"),
+        Column("Predicted", _prediction),
+        tables.number("Depth", "depth"),
+        tables.percent("Probability %", "probability", 0),
+        Column("Open in the explorer", place),
+    ]
+    yield Panel(
+        "occurrences",
+        f"Occurrences in {selection.labels[language]}",
+        f"Up to {SHOWN}, drawn at random, with the end of what the model had read. A space is "
+        "shown as ·, a tab as → and a new line as ↵.",
+        counted(rows.frame["matches"].iloc[0], "occurrence"),
+        rows,
+        table=Table.of(_with_code(selection, language, rows.frame), columns),
+    )
+
+
+def _with_code(selection: Selection, language: str, found: pd.DataFrame) -> pd.DataFrame:
+    """Adds each target's `path`, and the text `before` it."""
+    files = {"language": language, "file_id": sorted(set(found["file_id"]))}
+    paths = selection.fetch(selection.query("files", "file_id", "path", **files)).frame
+    near = {max(0, end - back) for end in found["position"] for back in range(1, CONTEXT_TOKENS)}
+    query = selection.query(
+        "file_tokens", "file_id", "position", "token", position=sorted(near), **files
+    )
+    texts = selection.fetch(query).frame.set_index(["file_id", "position"])["token"].to_dict()
+    before = [
+        "".join(texts[file, at] for at in range(max(0, end - CONTEXT_TOKENS + 1), end))
+        for file, end in zip(found["file_id"], found["position"], strict=True)
+    ]
+    shortened = [_tail(text, CONTEXT_CHARACTERS) for text in before]
+    return found.assign(before=shortened).merge(paths).sort_values(["path", "position"])
+
+
+def _prediction(row: Row) -> Cell:
+    return Cell("✓") if row["correct"] else Cell(row["predicted"], code=True)
+
+
+def _tail(text: str, length: int) -> str:
+    return text if len(text) <= length else f"…{text[1 - length :]}"

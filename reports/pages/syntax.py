@@ -1,0 +1,103 @@
+"""Accuracy by syntax class, and by whole lexemes and their pieces."""
+
+from collections.abc import Iterator
+
+import altair as alt
+
+from reports import charts, tables
+from reports.panels import Note, Panel, counted, selection_size
+from reports.selection import Selection
+from reports.tables import Table
+
+CLASSES = {
+    "keyword": "Keyword",
+    "identifier": "Identifier",
+    "type": "Type",
+    "string": "String",
+    "number": "Number",
+    "operator": "Operator",
+    "punctuation": "Punctuation",
+    "whitespace": "White space",
+}
+SPLIT_CLASSES = {"identifier": "Identifiers", "type": "Types", "string": "Strings"}
+SPLIT_CLASSES |= {"number": "Numbers", "keyword": "Keywords"}
+MEASURES = {
+    "first_piece": ("First pieces", "Tokens right, %"),
+    "continuation": ("Continuations", "Tokens right, %"),
+    "whole": ("All", "Whole lexemes right, %"),
+    "seen": ("Seen in the context", "Whole lexemes right, %"),
+    "unseen": ("New", "Whole lexemes right, %"),
+}
+
+
+def syntax_classes(selection: Selection) -> Iterator[Panel]:
+    rows = selection.read("syntax_accuracy", "syntax")
+    frame = rows.frame.assign(kind=rows.frame["syntax"].map(CLASSES))
+    chart = charts.heatmap(
+        frame,
+        alt.X("kind:N", title=None, sort=[*CLASSES.values()], axis=charts.bare_axis(orient="top")),
+        charts.language_axis(list(selection.labels.values())),
+        "top1",
+        "Top-1",
+        [
+            charts.tip("label", "Language"),
+            charts.tip("kind", "Class"),
+            charts.tip("predictions", "Predictions", ","),
+            charts.tip("top1_low", "Top-1 from", ".1%"),
+            charts.tip("top1_high", "Top-1 to", ".1%"),
+        ],
+    )
+    yield Panel(
+        "syntax",
+        "Accuracy by syntax class",
+        "The percentage of right predictions, by the target's place in the syntax tree. Read "
+        "down a column to compare languages on the same kind of code.",
+        selection_size(selection),
+        rows,
+        chart=chart,
+    )
+    present = {name: title for name, title in CLASSES.items() if name in set(frame["syntax"])}
+    for name, title, reading, column in [
+        (
+            "syntax-shares",
+            "What each language's targets consist of",
+            "Percentages of the language's predictions. A language with more of the easy classes "
+            "scores higher overall, even if the model knows it no better.",
+            lambda syntax: tables.percent(CLASSES[syntax], f"{syntax}_share"),
+        ),
+        (
+            "syntax-depths",
+            "Mean depth by syntax class",
+            "The layer at which right predictions settle, on average.",
+            lambda syntax: tables.number(CLASSES[syntax], f"{syntax}_mean_depth", 1),
+        ),
+    ]:
+        columns = [tables.text("Language", "label"), *map(column, present)]
+        table = Table.of(tables.per_language(frame, "syntax"), columns)
+        yield Panel(name, title, reading, selection_size(selection), rows, table=table)
+
+
+def lexemes(selection: Selection) -> Iterator[Panel | Note]:
+    syntax = selection.controls.choose("class", "Syntax class", SPLIT_CLASSES)
+    rows = selection.read("lexeme_accuracy", "measure", syntax=syntax)
+    if rows.frame.empty:
+        yield Note(f"There are no {SPLIT_CLASSES[syntax].lower()} among the targets.")
+        return
+    columns = [
+        tables.text("Language", "label"),
+        tables.number("Lexemes", "whole_n"),
+        *(
+            tables.percent(title, f"{measure}_top1", group=group)
+            for measure, (title, group) in MEASURES.items()
+        ),
+    ]
+    yield Panel(
+        "lexemes",
+        f"Whole {SPLIT_CLASSES[syntax].lower()} and their pieces",
+        "A tokenizer splits long lexemes, and the rest of one is easy once it has begun, which "
+        "flatters accuracy per token. A whole lexeme is right only if every piece is; those cut "
+        "by the edge of a file's slice are left out. Intervals are 95%.",
+        counted(rows.frame.loc[rows.frame["measure"] == "whole", "n"].sum(), "whole lexeme"),
+        rows,
+        table=Table.of(tables.per_language(rows.frame, "measure"), columns),
+    )
