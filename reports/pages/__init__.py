@@ -1,5 +1,13 @@
 """The pages that both the app and the export show. Nothing here knows Streamlit."""
 
-from reports.pages import baselines, compare, explorer, overview
+from reports.pages import baselines, compare, depth, explorer, null_attention, overview, rankings
 
-PAGES = [overview.PAGE, explorer.PAGE, compare.PAGE, baselines.PAGE]
+PAGES = [
+    overview.PAGE,
+    rankings.PAGE,
+    depth.PAGE,
+    null_attention.PAGE,
+    explorer.PAGE,
+    compare.PAGE,
+    baselines.PAGE,
+]
