@@ -1,0 +1,69 @@
+"""The layer × token grid of the thesis's Appendix A."""
+
+from typing import Any
+
+import altair as alt
+import pandas as pd
+
+from reports import charts
+from reports.tokens import visible
+
+COLUMNS, CELL_WIDTH, CELL_HEIGHT = 10, 92, 21
+TRUE, FINAL, OTHER = "The true token", "Otherwise, the final prediction", "Another token"
+TOP_ROW = "Code"
+TOKEN_TEXT: dict[str, Any] = {
+    "font": "Source Code Pro, monospace",
+    "fontSize": 12,
+    "color": "currentColor",
+}
+
+
+def lens_grid(
+    guesses: pd.DataFrame, targets: pd.DataFrame, chosen: int | None = None
+) -> alt.LayerChart:
+    """`guesses` has position, layer, token_id and token; `targets` position, target_id, target.
+
+    Where `targets` has a depth, that layer is outlined.
+    """
+    layers = int(guesses["layer"].max())
+    final = guesses[guesses["layer"] == layers].set_index("position")["token_id"]
+    cells = guesses.merge(targets, on="position")
+    cells["kind"] = OTHER
+    cells.loc[cells["token_id"] == cells["position"].map(final), "kind"] = FINAL
+    cells.loc[cells["token_id"] == cells["target_id"], "kind"] = TRUE
+    cells = cells.assign(row=cells["layer"].astype(str), shown=cells["token"].map(visible))
+    heading = targets.assign(row=TOP_ROW, shown=targets["target"].map(visible))
+
+    rows = alt.Scale(domain=[TOP_ROW, *map(str, range(layers, 0, -1))], paddingInner=0.08)
+    place: dict[str, Any] = {
+        "x": alt.X("position:O", axis=None, scale=alt.Scale(paddingInner=0.03)),
+        "y": alt.Y("row:O", title="Layer", scale=rows, axis=charts.bare_axis()),
+    }
+    tooltip = [charts.tip("position", "Position"), charts.tip("shown", "Token")]
+    colours = alt.Scale(
+        domain=[TRUE, FINAL, OTHER],
+        range=["rgba(63,127,219,0.42)", "rgba(224,123,40,0.45)", "rgba(127,135,150,0.1)"],
+    )
+    legend = alt.Legend(orient="bottom", labelLimit=0, symbolType="square")
+    body = alt.Chart(cells[["position", "row", "shown", "kind"]]).encode(**place, tooltip=tooltip)
+    top = alt.Chart(heading[["position", "row", "shown"]]).encode(**place, tooltip=tooltip)
+    marks = [
+        body.mark_rect(cornerRadius=3).encode(
+            fill=alt.Fill("kind:N", title=None, scale=colours, legend=legend)
+        ),
+        body.mark_text(**TOKEN_TEXT, limit=CELL_WIDTH - 8).encode(text="shown:N"),
+        top.mark_text(**TOKEN_TEXT, limit=CELL_WIDTH - 8, fontWeight=700).encode(text="shown:N"),
+    ]
+    if "depth" in cells:
+        settled = cells.loc[cells["layer"] == cells["depth"], ["position", "row"]]
+        marks.append(_outline(settled, "currentColor", 1).encode(**place))
+    if chosen is not None:
+        marked = pd.DataFrame({"position": [chosen], "row": TOP_ROW})
+        marks.append(_outline(marked, charts.BLUE, 2).encode(**place))
+    return alt.LayerChart(layer=marks, width=alt.Step(CELL_WIDTH), height=alt.Step(CELL_HEIGHT))
+
+
+def _outline(cells: pd.DataFrame, colour: str, width: int) -> alt.Chart:
+    return alt.Chart(cells).mark_rect(
+        filled=False, stroke=colour, strokeWidth=width, cornerRadius=3
+    )

@@ -1,0 +1,111 @@
+import re
+import shutil
+
+import numpy as np
+import pytest
+import tokenizers
+import torch
+from playwright.sync_api import expect
+from transformers import GPT2Config, GPT2LMHeadModel
+from typer.testing import CliRunner
+
+from depthlens.cli import app
+from depthlens.probe import probe_run
+from reports import ReportError
+from reports.pages.attention import head_panel
+from warehouse import reader
+from warehouse.store import Warehouse
+
+CONTEXT, LAYERS, HEADS = 48, 3, 2
+
+
+def save_model(folder, seed):
+    """One token per byte, and weights large enough for some heads to be sharp."""
+    torch.manual_seed(seed)
+    shape = {"n_positions": 64, "n_embd": 16, "n_layer": LAYERS, "n_head": HEADS}
+    GPT2LMHeadModel(GPT2Config(vocab_size=256, initializer_range=0.7, **shape)).save_pretrained(
+        folder
+    )
+    alphabet = sorted(tokenizers.pre_tokenizers.ByteLevel.alphabet())
+    tokenizer = tokenizers.Tokenizer(
+        tokenizers.models.BPE({c: i for i, c in enumerate(alphabet)}, [])
+    )
+    tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False)
+    tokenizer.decoder = tokenizers.decoders.ByteLevel()
+    tokenizer.save(str(folder / "tokenizer.json"))
+
+
+def infer(store, folder):
+    save_model(folder / "model", seed=0)
+    (folder / "code.py").write_text("".join(f"x{n} = f({n}, 'y')\n" for n in range(20)))
+    settings = f"--run probed --lang python --lens logit --context {CONTEXT} --stride 8"
+    paths = ["--model", folder / "model", "--source", folder / "code.py", "--warehouse", store.root]
+    arguments = ["infer", *settings.split(), "--predictions", "16", *map(str, paths)]
+    assert CliRunner().invoke(app, arguments, catch_exceptions=False).exit_code == 0
+
+
+@pytest.fixture(scope="module")
+def model(served, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("probed")
+    infer(served, folder)
+    return GPT2LMHeadModel.from_pretrained(folder / "model", attn_implementation="eager")
+
+
+@pytest.fixture(scope="module")
+def stored(served, model):
+    query = "from predictions join files using (run, language, file_id) where run = 'probed'"
+    return reader.connect(served).execute(f"{query} order by position").df()
+
+
+def test_a_stored_prediction_is_reproduced(served, model, stored):
+    for target in stored[::5].itertuples():
+        ids = target.token_ids[target.position - target.context_length : target.position].tolist()
+        window = probe_run(served, "probed", ids)
+        assert list(window.guesses["token_id"][-LAYERS:]) == list(target.layer_ids)
+        sampled = window.null_ratios[np.arange(LAYERS), target.null_heads]
+        assert sampled == pytest.approx(target.null_ratios)
+
+        with torch.no_grad():
+            eager = model(torch.tensor([ids]), output_attentions=True).attentions[1][0, 1, -1]
+        links = head_panel(window, layer=2, head=1).rows.frame
+        drawn = links["weight"][links["from"] == links["from"].max()]
+        expected = [eager[0], eager[1:-28].sum(), *eager[-28:]]
+        assert list(drawn) == pytest.approx(list(map(float, expected)), abs=1e-4)
+
+
+def test_a_snippet_that_is_too_long_is_refused(served, model):
+    with pytest.raises(ReportError, match="65 tokens, and the model reads 1 to 64"):
+        probe_run(served, "probed", "x" * 65)
+
+
+def test_a_changed_or_missing_model_is_refused(tmp_path):
+    store = Warehouse(tmp_path / "data")
+    infer(store, tmp_path)
+    save_model(tmp_path / "model", seed=1)
+    with pytest.raises(ReportError, match="no longer has the weights"):
+        probe_run(store, "probed", "x")
+    shutil.rmtree(tmp_path / "model")
+    with pytest.raises(ReportError, match="Cannot load the model"):
+        probe_run(store, "probed", "x")
+
+
+def test_the_page_runs_on_demand_and_follows_clicks_and_links(visit, stored):
+    page = visit("attention", run="probed")
+    assert page.locator(".st-key-panel-head").count() == 0
+    page.get_by_role("textbox", name="Code").fill("<b>) )")
+    page.get_by_role("button", name="Run the model").click()
+    labels = page.locator(".st-key-panel-head .mark-text.role-mark text")
+    expect(labels).to_have_text(list("<b>)·)") * 4)
+    expect(page.locator(".st-key-panel-head .mark-rect.role-mark path")).to_have_count(21)
+
+    page.locator(".st-key-panel-heads [aria-label^='Layer: 3; Head: 1; Null']").click()
+    expect(page.get_by_role("heading", name="Layer 3, head 1")).to_be_visible()
+    expect(page).to_have_url(re.compile("layer=3&head=1"))
+
+    target = stored.iloc[2]
+    page = visit("attention", run="probed", file=target.file_id, position=target.position)
+    assert target.context_length < CONTEXT
+    expect(
+        page.get_by_text(f"The {target.context_length} tokens that the model saw")
+    ).to_be_visible()
+    expect(labels.nth(1)).to_have_text(f"({target.context_length - 29} more)")
