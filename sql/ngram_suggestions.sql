@@ -15,5 +15,6 @@ select
     probability,
     suggestions.token_id = target_id as correct
 from stored_ngram_suggestions as suggestions
-join stored_tokens as suggested using (run, token_id)
-join stored_tokens as targets on targets.run = suggestions.run and targets.token_id = target_id
+-- Left joins, so that the planner cannot pair the vocabulary with itself first.
+left join stored_tokens as suggested using (run, token_id)
+left join stored_tokens as targets on targets.run = suggestions.run and targets.token_id = target_id
