@@ -91,7 +91,10 @@ def suggest(
     model: Model = None,
     warehouse: WarehouseDir = None,
 ) -> None:
-    """Show the most likely next tokens, with their probabilities."""
+    """Show the most likely next tokens, with their probabilities.
+
+    End the code without a space: most tokenizers put it at the start of the next token.
+    """
     completer = _completer(language, order, smoothing, k, run, source, model, warehouse)
     found = completer.suggest(_read(code), top)
     measure = "score" if smoothing == "stupid-backoff" else "probability"

@@ -53,7 +53,7 @@ def zipf(selection: Selection) -> Iterator[Panel]:
     frame = rows.frame.assign(token=rows.frame["token"].map(tokens.visible))
     log = alt.Scale(type="log")
     chart = (
-        alt.Chart(frame, width=charts.WIDTH, height=360)
+        alt.Chart(frame, width=charts.WIDTH, height=440)
         .mark_line(strokeWidth=1.5, point=alt.OverlayMarkDef(size=14))
         .encode(
             x=alt.X("rank:Q", title="Rank", scale=log, axis=alt.Axis(format=",", tickCount=4)),
@@ -78,7 +78,7 @@ def zipf(selection: Selection) -> Iterator[Panel]:
         "zipf",
         "Token frequency by rank",
         "A few tokens are very frequent and most are rare, which is why n-grams need smoothing. "
-        "On these logarithmic axes Zipf's law is a straight line. Ranks past the first twenty are "
+        "On these logarithmic axes Zipf's law is a straight line. Ranks past the first ten are "
         "thinned out; the zipf view has them all.",
         counted(sizes.sum(), "training token"),
         rows,

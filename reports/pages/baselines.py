@@ -8,6 +8,7 @@ import pandas as pd
 
 from reports import charts, tables
 from reports.pages import baseline_counts
+from reports.pages.baseline_overlap import choose_baseline, overlap
 from reports.panels import Note, Page, Panel, Section, counted
 from reports.results import Rows
 from reports.selection import Selection
@@ -15,15 +16,15 @@ from reports.tables import Table
 
 SMOOTHINGS = ["mle", "laplace", "add-k", "interpolation", "stupid-backoff", "kneser-ney", "cache"]
 MEASURES = {"top1": "Top-1 accuracy", "perplexity": "Perplexity"}
-SCOPES = {"all": "All tokens", "non_whitespace": "Without white space"}
 
 
 def accuracy(selection: Selection) -> Iterator[Panel]:
     rows = selection.read("ngram_comparison", "ngram_order", "baseline")
-    yield lead_table(rows, _choose_baseline(selection))
+    yield lead_table(rows, choose_baseline(selection))
     if rows.frame["baseline"].nunique() > 1:
-        for measure in selection.controls.each("measure", "Measure", MEASURES):
-            yield order_chart(selection, rows, measure)
+        drawable = {key: title for key, title in MEASURES.items() if _finite(rows, key).any()}
+        for measure in selection.controls.each("measure", "Measure", drawable):
+            yield order_chart(rows, measure)
         yield grid_table(rows)
 
 
@@ -47,8 +48,8 @@ def lead_table(rows: Rows, baseline: str) -> Panel:
     )
 
 
-def order_chart(selection: Selection, rows: Rows, measure: str) -> Panel:
-    frame = rows.frame[np.isfinite(rows.frame[measure].astype(float))]
+def order_chart(rows: Rows, measure: str) -> Panel:
+    frame = rows.frame[_finite(rows, measure)]
     frame = frame[["label", "baseline", "smoothing", "ngram_order", measure, f"model_{measure}"]]
     is_share = measure == "top1"
     scale = alt.Scale(zero=True) if is_share else alt.Scale(type="log")
@@ -70,9 +71,8 @@ def order_chart(selection: Selection, rows: Rows, measure: str) -> Panel:
         )
     )
     rule = alt.Chart().mark_rule(color=charts.GREY, strokeDash=[5, 3], strokeWidth=1.5)
-    layers = alt.layer(lines, rule.encode(y=f"mean(model_{measure}):Q"), data=frame)
-    header = alt.Header(labelFontSize=13, labelColor=charts.GREY, labelFontWeight="bold")
-    facet = alt.Facet("label:N", title=None, sort=list(selection.labels.values()), header=header)
+    layers = [lines, rule.encode(y=f"mean(model_{measure}):Q")]
+    cell = alt.LayerChart(layer=layers, width=charts.WIDTH // 3 - 20, height=180)
     remark = (
         "mle, laplace and add-k rank tokens alike, so their lines coincide."
         if is_share
@@ -84,7 +84,7 @@ def order_chart(selection: Selection, rows: Rows, measure: str) -> Panel:
         f"The dashed line is the transformer. {remark}",
         _size(rows.frame),
         rows,
-        chart=layers.properties(width=charts.WIDTH // 3 - 20, height=180).facet(facet, columns=3),
+        chart=charts.by_language(cell, frame),
     )
 
 
@@ -117,53 +117,8 @@ def grid_table(rows: Rows) -> Panel:
     )
 
 
-def overlap(selection: Selection) -> Iterator[Panel]:
-    baseline = _choose_baseline(selection)
-    for scope in selection.controls.each("scope", "Targets", SCOPES):
-        yield _overlap_panel(
-            selection,
-            selection.read("ngram_overlap_by_depth", "depth", baseline=baseline, scope=scope),
-            alt.X("depth:O", title="Depth", axis=charts.bare_axis()),
-            f"depth-{scope.replace('_', '-')}",
-            f"by depth: {SCOPES[scope].lower()}",
-            "If early predictions are only local statistics, the share is near 100% at depth 1 "
-            "and falls with depth.",
-        )
-    yield _overlap_panel(
-        selection,
-        selection.read("ngram_overlap_by_syntax", "syntax", baseline=baseline),
-        alt.X("syntax:N", title="Syntax class of the target", axis=charts.bare_axis()),
-        "syntax",
-        "by syntax class",
-        "A low share marks the tokens for which the transformer knows more than the counts.",
-    )
-
-
-def _overlap_panel(
-    selection: Selection, rows: Rows, x: alt.X, name: str, title: str, reading: str
-) -> Panel:
-    tips = [
-        charts.tip("label", "Language"),
-        charts.tip("model_hits", "Transformer right", ","),
-        charts.tip("shared", "Baseline right too", ","),
-    ]
-    y = charts.language_axis(list(selection.labels.values()))
-    return Panel(
-        f"shared-{name}",
-        f"Right predictions that the baseline shares, {title}",
-        "Of the targets that the transformer gets right, the percentage that "
-        f"{', '.join(rows.frame['baseline'].unique()) or 'the baseline'} gets too. {reading}",
-        counted(rows.frame["model_hits"].sum(), "right prediction"),
-        rows,
-        chart=charts.heatmap(rows.frame, x, y, "share", "Shared", tips),
-    )
-
-
-def _choose_baseline(selection: Selection) -> str:
-    """The most accurate one comes first."""
-    top1 = selection.read("ngram_accuracy", "baseline").frame.groupby("baseline")["top1"].mean()
-    names = top1.sort_values(ascending=False, kind="stable").index
-    return selection.controls.choose("baseline", "Baseline", {name: name for name in names})
+def _finite(rows: Rows, measure: str) -> np.ndarray:
+    return np.isfinite(rows.frame[measure].to_numpy(float))
 
 
 def _size(frame: pd.DataFrame) -> str:

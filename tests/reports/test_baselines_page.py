@@ -1,0 +1,64 @@
+"""The Baselines page, in the browser and as the export draws it."""
+
+import pytest
+from ngram_runs import score_source
+from playwright.sync_api import expect
+
+from depthlens.baselines.fit import fit_baselines
+from depthlens.baselines.grid import requested
+from reports.pages.baselines import PAGE
+from reports.panels import Note, Panel
+from reports.results import Results
+from reports.selection import Controls, Selection
+from warehouse.store import Warehouse
+
+MARKUP = "<b>__a__</b>"
+
+
+def score(warehouse, folder, files, name="baselines"):
+    folder.mkdir(exist_ok=True)
+    for number in range(6):
+        (folder / f"{number}.py").write_text(f"x{number} = '{MARKUP * 30}'\n")
+    return score_source(warehouse, folder, "python", files, name)
+
+
+def drawn(run):
+    selection = Selection(Results(run.warehouse), run.name, Controls())
+    return [item for section in PAGE.sections.values() for item in section(selection)]
+
+
+def test_the_page_says_what_to_run_before_a_fit_and_after_the_run_grows(tmp_path):
+    warehouse = Warehouse(tmp_path / "data")
+    run = score(warehouse, tmp_path / "code", 2)
+    assert {note.command for note in drawn(run)} == {"depthlens ngram fit --run baselines --all"}
+
+    fit_baselines(run, requested(["stupid-backoff"], [1, 2], None))
+    score(warehouse, tmp_path / "code", 3)
+    note, *rest = drawn(run)
+    assert isinstance(note, Note)
+    assert "has grown" in note.text
+    panels = {item.name: item for item in rest if isinstance(item, Panel)}
+    assert panels["lead"].n == "80 targets in 2 files"
+    assert "orders-top1" in panels
+    assert "orders-perplexity" not in panels
+
+
+@pytest.fixture(scope="module")
+def fitted(served, tmp_path_factory):
+    run = score(served, tmp_path_factory.mktemp("code"), 2)
+    score_source(served, "sample", "go", 3, run.name)
+    fit_baselines(run, requested(["mle", "stupid-backoff", "cache"], [4], None))
+    return run.name
+
+
+def test_every_tab_is_drawn_and_code_stays_text(fitted, visit):
+    page = visit("baselines", run=fitted)
+    expect(page.get_by_role("row").filter(has_text="mle-4").last).to_contain_text("∞")
+    for tab, text in [
+        ("Shared predictions", "Syntax class of the target"),
+        ("Across languages", "Trained on"),
+        ("Zipf's law", "Share of tokens"),
+        ("Suggestions and samples", MARKUP),
+    ]:
+        page.get_by_role("tab", name=tab).click()
+        expect(page.get_by_text(text).first).to_be_visible()
