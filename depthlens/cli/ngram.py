@@ -12,6 +12,7 @@ from depthlens.baselines import DEFAULT_ORDER, DEFAULT_SMOOTHING, DEFAULT_TOKENS
 from depthlens.cli.options import Languages, RunName, WarehouseDir, option
 from depthlens.cli.runs import print_query
 from depthlens.cli.terminal import ESCAPES, print_table, say
+from reports.tokens import visible
 
 if TYPE_CHECKING:
     from depthlens.baselines.completion import Completer
@@ -98,7 +99,7 @@ def suggest(
     completer = _completer(language, order, smoothing, k, run, source, model, warehouse)
     found = completer.suggest(_read(code), top)
     measure = "score" if smoothing == "stupid-backoff" else "probability"
-    print_table(["token", measure, "id"], [(f'"{text}"', p, token) for token, text, p in found])
+    print_table(["token", measure, "id"], [(visible(text), p, token) for token, text, p in found])
     if not found:
         say("mle never saw this context. Try a lower --order, or another --smoothing.")
 

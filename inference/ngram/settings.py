@@ -1,6 +1,5 @@
 """What defines a model, apart from its counts."""
 
-import math
 from dataclasses import dataclass
 
 from inference import InferenceError
@@ -8,6 +7,7 @@ from inference import InferenceError
 SMOOTHINGS = ("mle", "laplace", "add-k", "interpolation", "stupid-backoff", "kneser-ney", "cache")
 TUNED = ("add-k", "interpolation", "cache")
 MAX_ORDER = 10
+MAX_K = 1_000_000  # Far more, and counts would be lost in rounding.
 
 
 @dataclass(frozen=True)
@@ -27,8 +27,8 @@ class Settings:
             )
         if self.k is not None and self.smoothing != "add-k":
             raise InferenceError(f"{self.smoothing} has no k: leave k out, or choose add-k.")
-        if self.k is not None and not 0 < self.k < math.inf:
-            raise InferenceError(f"k must be a finite number above 0, not {self.k:g}.")
+        if self.k is not None and not 0 < self.k <= MAX_K:
+            raise InferenceError(f"k must be above 0 and at most {MAX_K:,}, not {self.k:g}.")
 
     @property
     def needs_tuning(self) -> bool:

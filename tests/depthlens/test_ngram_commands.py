@@ -212,8 +212,8 @@ def test_suggestions_and_samples_come_from_the_stored_counts(small, tmp_path):
     ngram(small, "fit")
     shutil.rmtree(tmp_path / "code")
     mle = ("--smoothing", "mle", "--order", 7)
-    assert ngram(small, "suggest", "a = le", *mle).splitlines()[2].split()[:2] == ['"n"', "1"]
-    assert ngram(small, "suggest", "-", "--top", 1, stdin="max(x)").splitlines()[2][:4] == r'"\n"'
+    assert ngram(small, "suggest", "a = le", *mle).splitlines()[2].split()[:2] == ["n", "1"]
+    assert ngram(small, "suggest", "-", "--top", 1, stdin="max(x)").splitlines()[2][0] == "↵"
     first, again, other = (ngram(small, "sample", "a = ", *mle, "--seed", n) for n in (1, 1, 2))
     assert first == again != other
     assert first.startswith(("a = len(", "a = max("))
@@ -225,7 +225,7 @@ def test_a_folder_of_code_is_enough_and_torch_is_not_imported(tmp_path):
     arguments = ["ngram", "suggest", "b = ma", "--source", source, "--model", tmp_path]
     command = [sys.executable, "-X", "importtime", "-m", "depthlens", *arguments]
     result = subprocess.run(command, capture_output=True, text=True, check=True)
-    assert result.stdout.splitlines()[2].startswith('"x"')
+    assert result.stdout.splitlines()[2].startswith("x ")
     assert "torch" not in result.stderr
 
 

@@ -157,6 +157,7 @@ def test_sampling_stops_where_nothing_can_follow():
         (lambda c: tune(c, "laplace", 2, k=2), "has no k"),
         (lambda c: tune(c, "add-k", 2, k=0), "above 0"),
         (lambda c: tune(c, "add-k", 2, k=float("nan")), "above 0"),
+        (lambda c: tune(c, "add-k", 2, k=1e308), "at most"),
         (lambda c: tune(c, "interpolation", 2), "held-out"),
         (lambda c: Targets([0, 1], [1], [2]), "inside their file"),
         (lambda c: Targets([0, 1], [2], [1]), "inside their file"),
