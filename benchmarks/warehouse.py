@@ -65,7 +65,7 @@ def time_views(warehouse: Warehouse) -> Iterator[Timing]:
 def time_commands(warehouse: Warehouse) -> Iterator[Timing]:
     small = ["sql", "from runs", "--warehouse", str(warehouse.root)]
     for name, arguments in {"--help": ["--help"], 'sql "from runs"': small}.items():
-        run = partial(subprocess.run, [*COMMAND, *arguments], check=True, capture_output=True)
+        run = partial(subprocess.run, [*COMMAND, *arguments], check=True, stdout=subprocess.DEVNULL)
         yield "command", name, statistics.median(seconds(run) for _ in range(REPEATS)), ""
 
 

@@ -4,24 +4,33 @@
 -- metric: A column of `accuracy`. Across tokenizers there is only `bits_per_byte` in scope `all`.
 -- total: The metric of any set of files is sum(total) / sum(weight).
 -- weight: The targets' bytes for `bits_per_byte`, else 1.
-with tiers as (
+with whole as (
+    select other_run, file_accuracy.* exclude (unit)
+    from file_accuracy
+    join shared_files using (run, language, file_id)
+    where same_slice or not same_tokenizer
+),
+
+-- The terms of `file_accuracy`, on a part of the file's targets.
+overlapping as (
     select
         run,
         other_run,
         language,
         file_id,
-        tier,
+        scope,
         count(*) as predictions,
-        sum(correct::int) as hits,
-        sum(correct::int / depth) as reciprocal_depths,
-        sum(correct::int * depth) as depths,
-        sum(1 / target_rank) as reciprocal_ranks,
+        avg(correct::int) as top1,
+        avg(1 / depth) filter (correct) as mrr,
+        1 / avg(depth) filter (correct) as inverse_mean_depth,
+        avg(1 / target_rank) as rank_mrr,
         -sum(target_logprob) as loss,
-        sum(target_bytes) as bytes
+        sum(target_bytes)::bigint as bytes
     from predictions
     join shared_files using (run, language, file_id)
-    where position - first_position between 0 and targets - 1
-    group by run, other_run, language, file_id, tier
+    join scopes on tier >= lowest_tier
+    where same_tokenizer and not same_slice and position - first_position between 0 and targets - 1
+    group by run, other_run, language, file_id, scope
 ),
 
 metrics as (
@@ -31,19 +40,11 @@ metrics as (
         language,
         file_id,
         scope,
-        sum(predictions)::bigint as predictions,
+        predictions,
         unnest(['top1', 'mrr', 'inverse_mean_depth', 'rank_mrr', 'bits_per_byte']) as metric,
-        unnest([
-            sum(hits) / sum(predictions),
-            sum(reciprocal_depths) / nullif(sum(hits), 0),
-            sum(hits) / nullif(sum(depths), 0),
-            sum(reciprocal_ranks) / sum(predictions),
-            sum(loss) / ln(2)
-        ]) as total,
-        unnest([1, 1, 1, 1, sum(bytes)::bigint]) as weight
-    from tiers
-    join scopes on tier >= lowest_tier
-    group by run, other_run, language, file_id, scope
+        unnest([top1, mrr, inverse_mean_depth, rank_mrr, loss / ln(2)]) as total,
+        unnest([1, 1, 1, 1, bytes]) as weight
+    from (from whole union all by name from overlapping)
 )
 
 select metrics.*, unit

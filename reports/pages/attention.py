@@ -66,7 +66,7 @@ def heads_panel(window: Window, layer: int, head: int) -> Panel:
 
 def head_panel(window: Window, layer: int, head: int) -> Panel:
     labels, links = _links(window, window.attention[layer - 1, head])
-    both = alt.hconcat(heatmap(labels, links), lines(labels, links), spacing=30)
+    both = alt.hconcat(heatmap(labels, links), lines(labels, links), spacing=20)
     cut = len(labels) > len(window.tokens)
     return Panel(
         "head",

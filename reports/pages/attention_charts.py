@@ -9,16 +9,16 @@ import pandas as pd
 from reports import charts
 from reports.pages.lens_grid import TOKEN_TEXT
 
-SIDE, LARGEST_CELL, LINES_WIDTH, LABEL_WIDTH = 450, 42, 190, 88
+SIDE, LARGEST_CELL, LINES_WIDTH, LABEL_WIDTH = 420, 42, 160, 80
 FAINTEST_LINE = 0.01
 
 
-def share_fill(share: str, title: str, top: float = 1) -> alt.Fill:
+def share_fill(share: str, title: str, top: float = 1, **placement: Any) -> alt.Fill:
     """From the background's colour to blue, so that small shares recede in both themes."""
     ramp = ["rgba(127,150,190,0.1)", "rgba(47,112,214,1)"]
     scale = alt.Scale(domain=[0, top], range=ramp, interpolate="rgb")
     legend = alt.Legend(
-        type="symbol", symbolType="square", values=[top, top / 2, 0], format=".0%", orient="right"
+        type="symbol", symbolType="square", values=[top, top / 2, 0], format=".0%", **placement
     )
     return alt.Fill(f"{share}:Q", title=title, scale=scale, legend=legend)
 
@@ -29,7 +29,7 @@ def heatmap(labels: list[str], links: pd.DataFrame) -> alt.LayerChart:
     cells = cells.encode(
         _slots(alt.X, "to", labels),
         _slots(alt.Y, "from", labels),
-        share_fill("weight", "Attention"),
+        share_fill("weight", "Attention", orient="none", legendX=max(side - 70, 150), legendY=0),
         tooltip=_tips(),
     )
     left = _names(labels, alt.Y, align="right", dx=-6).encode(x=alt.value(0))

@@ -37,7 +37,8 @@ def differences(selection: Selection, pair: Pair) -> Iterator[Panel | Note]:
         "differences",
         f"{selection.run} minus {pair.other}",
         f"{SCOPES[pair.scope]}. Each file is compared with itself. Where the 95% interval leaves "
-        f"out zero, other files of the same source should show the difference too. {direction}",
+        f"out zero, other files of the same source should show the difference too. A single file "
+        f"or repository gives no interval. {direction}",
         _size(frame),
         rows,
         table=Table.of(frame, columns),

@@ -38,11 +38,12 @@ class ScoredFile:
         query = self.query("file_tokens", "position", "token_id", "token")
         return self.selection.fetch(query.where(column("position").between(first, last)))
 
-    def first_mistake(self) -> int:
-        """Where to start looking: a wrong token that shows, or else the first target."""
+    def opening_position(self) -> int:
+        """The first mistake with the least white space around it, or else the first target."""
         targets = self.targets().frame
-        telling = ~targets["correct"] & (targets["syntax"] != "whitespace")
-        return int(targets["position"][telling.idxmax()])
+        blank = targets["syntax"] == "whitespace"
+        code_nearby = COLUMNS - blank.rolling(COLUMNS, center=True, min_periods=1).sum()
+        return int(targets["position"][(code_nearby * ~(targets["correct"] | blank)).idxmax()])
 
     def link(self, page: str, position: int) -> str | None:
         place = {"language": self.language, "file": self.file_id, "position": position}
@@ -99,7 +100,7 @@ def _target_table(file: ScoredFile, target: pd.DataFrame) -> Table:
 def first_file(selection: Selection) -> Iterator[Panel | Note]:
     files = (file for name in selection.labels for file in scored_files(selection, name).values())
     file = next(files, None)
-    yield grid_panel(file, file.first_mistake()) if file else NOTHING_SCORED
+    yield grid_panel(file, file.opening_position()) if file else NOTHING_SCORED
 
 
 PAGE = Page(

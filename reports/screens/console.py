@@ -37,7 +37,7 @@ def draw(selection: Selection) -> None:
             answer = run_query(selection.results.warehouse, query)
     except WarehouseError as error:
         with st.container(key="sql-error"):
-            draw_note(Note(str(error), warning=True))
+            st.code(str(error), language=None, wrap_lines=True)  # Its ^ points into the query.
         return
     if answer.columns:
         draw_panel(_result(query, answer))

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pandas as pd
 import streamlit as st
 
-from reports.markup import html, stylesheet
+from reports.markup import asset, html
 from reports.pages.explorer import PAGE, ScoredFile, grid_panel
 from reports.panels import Panel, counted
 from reports.screens.app import Screen
@@ -44,7 +44,7 @@ def _draw_listing(file: ScoredFile, position: int) -> None:
     if len(tokens.frame) and tokens.frame["position"].iloc[-1] == first + 3 * STRETCH:
         pieces[-1] = {"text": "\n…"}
     listing = st.components.v2.component(
-        "listing", css=stylesheet("listing.css"), js=stylesheet("listing.js")
+        "listing", css=asset("listing.css"), js=asset("listing.js")
     )
     with st.container(border=True, key="panel-listing"):
         st.html(html("heading", panel.title, panel.reading))

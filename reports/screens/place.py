@@ -34,7 +34,7 @@ def choose_place(selection: Selection) -> tuple[ScoredFile, int] | None:
     row.selectbox("File", list(paths), format_func=paths.__getitem__, **arguments)
 
     positions = {str(position): position for position in file.targets().frame["position"]}
-    position = positions.get(st.query_params.get("position", ""), file.first_mistake())
+    position = positions.get(st.query_params.get("position", ""), file.opening_position())
     bounds = min(positions.values()), max(positions.values())
     row.number_input("Position", *bounds, width=160, **in_url("position", position))
 

@@ -93,7 +93,7 @@ def test_other_tokenizers_compare_in_bits_per_byte_alone(store):
     assert found["difference_high"] == pytest.approx(0.5 + margin, rel=1e-5)
 
 
-def test_runs_that_share_everything_keep_their_own_accuracy(store):
+def test_a_run_whose_targets_are_all_shared_keeps_its_own_accuracy(store):
     draw = random.Random(0)
     targets = {name: ["x", *draw.choices([" ", "(", "long"], k=20)] for name in "wxyz"}
 
@@ -102,15 +102,16 @@ def test_runs_that_share_everything_keep_their_own_accuracy(store):
         loss = draw.random()
         return row(target, rank == 1, draw.randint(1, 4), target_rank=rank, target_logprob=-loss)
 
-    for run in "ab":
-        add_run(store, {("go", f): list(map(scored, texts)) for f, texts in targets.items()}, run)
+    add_run(store, {("go", f): list(map(scored, texts)) for f, texts in targets.items()}, "a")
+    targets["w"].append("x")  # Two files overlap in part, and two in whole.
+    targets["x"].append("x")
+    add_run(store, {("go", f): list(map(scored, texts)) for f, texts in targets.items()}, "b")
     accuracy = reader.connect(store).execute("from accuracy").df().set_index(["run", "scope"])
     for scope in "all", "non_whitespace", "non_excluded":
         found = differences(store, scope=scope)
         assert len(found) == 5
         for metric, both in found.items():
-            own = [accuracy[metric][run, scope] for run in "ab"]
-            assert [both["value"], both["other_value"]] == pytest.approx(own)
+            assert both["value"] == pytest.approx(accuracy[metric]["a", scope])
 
 
 def test_file_tokens_spell_the_file_at_the_positions_of_predictions(store):
