@@ -10,9 +10,9 @@ def caveats(selection: Selection) -> Iterator[Note]:
     languages = selection.read("run_languages").frame
     sampled = languages[languages["source"] == "sample"]
     if len(sampled):
-        subject = "This run" if len(sampled) == len(languages) else ", ".join(sampled["label"])
+        part = "" if len(sampled) == len(languages) else f" for {', '.join(sampled['label'])}"
         yield Note(
-            f"{subject}: scored on the bundled sample. That code is model-written, and is for "
+            f"This run uses the bundled sample{part}. That code is model-written, and is for "
             "trying the tool, not for conclusions."
         )
     unfinished = languages[~languages["finished"]]
@@ -34,7 +34,8 @@ def key_settings(selection: Selection) -> dict[str, str]:
         "Model": run["model"],
         "Shape": f"{run['layers']} layers × {run['heads']} heads",
         "Lens": run["lens"],
-        "Context": f"{run['context']:,} tokens, stride {run['stride']:,}",
+        "Context": f"{run['context']:,} tokens",
+        "Stride": f"{run['stride']:,}",
         "Precision": run["precision"],
         "Predictions": f"{run['predictions']:,}",
     }

@@ -8,7 +8,7 @@ import pandas as pd
 
 Channel = TypeVar("Channel", alt.X, alt.Y)
 
-WIDTH = 820
+WIDTH, ROW_HEIGHT = 820, 32
 BLUE, ORANGE, GREY = "#3f7fdb", "#e07b28", "#7f8796"
 # Okabe and Ito's colours, which colour-blind readers can tell apart, and four more.
 PALETTE = ["#0072b2", "#e69f00", "#009e73", "#56b4e9", "#cc79a7", "#d55e00"]
@@ -26,7 +26,15 @@ def language_axis(labels: Sequence[str]) -> alt.Y:
 
 
 def bare_axis(**more: Any) -> alt.Axis:
-    return alt.Axis(labelAngle=0, ticks=False, domain=False, grid=False, labelPadding=6, **more)
+    return alt.Axis(
+        labelAngle=0,
+        labelPadding=6,
+        labelFlush=False,
+        ticks=False,
+        domain=False,
+        grid=False,
+        **more,
+    )
 
 
 def heatmap(
@@ -34,9 +42,13 @@ def heatmap(
 ) -> alt.LayerChart:
     """Shares as colours, each with its percentage written on it."""
     top = float(frame[share].max()) or 1.0
-    digits = 1 if frame[x.to_dict()["field"]].nunique() <= 16 else 0
-    gaps = alt.Scale(paddingInner=0.05, paddingOuter=0)
-    base = alt.Chart(frame).encode(x=x.scale(gaps), y=y.scale(gaps), tooltip=list(tooltip))
+    columns = frame[_spec(x)["field"]].nunique()
+    digits = 1 if columns <= 16 else 0
+    base = alt.Chart(frame).encode(
+        x=x.scale(paddingInner=2 * columns / WIDTH, paddingOuter=0),  # Gaps of two pixels.
+        y=y.scale(paddingInner=2 / ROW_HEIGHT, paddingOuter=0),
+        tooltip=list(tooltip),
+    )
     cells = base.mark_rect().encode(color=share_colour(share, title, top).legend(None))
     ink = alt.when(alt.datum[share] > top * 0.5).then(alt.value("white"))
     numbers = (
@@ -47,7 +59,7 @@ def heatmap(
             color=ink.otherwise(alt.value("#14213a")),
         )
     )
-    return alt.LayerChart(layer=[cells, numbers], width=WIDTH, height=alt.Step(32))
+    return alt.LayerChart(layer=[cells, numbers], width=WIDTH, height=alt.Step(ROW_HEIGHT))
 
 
 def intervals(
@@ -57,7 +69,7 @@ def intervals(
     frame = frame.assign(series=frame[series].map(names))
     order = list(names.values())
     scale = alt.Scale(domain=order, range=[BLUE, ORANGE, GREY])
-    number_format = axis.to_dict()["axis"]["format"].replace(".0%", ".1%")
+    number_format = _spec(axis)["axis"]["format"].replace(".0%", ".1%")
     base = alt.Chart(frame).encode(
         y=language_axis(frame["label"].unique().tolist()).scale(paddingInner=0.3),
         yOffset=alt.YOffset("series:N", sort=order),
@@ -106,3 +118,7 @@ def tip(field: str, title: str, number_format: str | None = None) -> alt.Tooltip
     if number_format is None:
         return alt.Tooltip(f"{field}:N", title=title)
     return alt.Tooltip(f"{field}:Q", title=title, format=number_format)
+
+
+def _spec(channel: alt.X) -> Any:
+    return channel.to_dict()

@@ -27,5 +27,5 @@ def html(macro: str, *arguments: Any) -> str:
     return str(getattr(templates().get_template("parts.html").module, macro)(*arguments))
 
 
-def stylesheet(name: str) -> str:
+def asset(name: str) -> str:
     return (files("reports") / "assets" / name).read_text(encoding="utf-8")

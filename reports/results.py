@@ -7,14 +7,15 @@ from typing import Any
 
 import duckdb
 import pandas as pd
-from sqlalchemy import Select, column, literal_column, select, table
+from sqlalchemy import ColumnElement, Select, column, literal_column, select, table
 from sqlalchemy.dialects.postgresql.base import PGDialect
 
 from warehouse import WarehouseError, reader
-from warehouse.store import Warehouse
+from warehouse.store import EMPTY, Warehouse
 from warehouse.views import quote
 
 Query = Select[Any]
+State = tuple[tuple[Path, int], ...]
 
 
 @dataclass(frozen=True)
@@ -27,12 +28,15 @@ class Rows:
 
 def from_view(view: str, /, *columns: str, **equal: object) -> Query:
     """The named columns, or all. A keyword filters on a value, or on a list of values."""
-    conditions = [
-        column(name).in_(value) if isinstance(value, list) else column(name) == value
-        for name, value in equal.items()
-    ]
-    chosen = [column(name) for name in columns] or [literal_column("*")]
+    conditions = [_matches(name, value) for name, value in equal.items()]
+    chosen: list[ColumnElement[Any]] = [column(name) for name in columns] or [literal_column("*")]
     return select(*chosen).select_from(table(view)).where(*conditions)
+
+
+def _matches(name: str, value: object) -> ColumnElement[bool]:
+    """DuckDB carries an equality to both sides of a join, and a list only to one."""
+    values = value if isinstance(value, list) else [value]
+    return column(name) == values[0] if len(values) == 1 else column(name).in_(values)
 
 
 class Results:
@@ -43,10 +47,7 @@ class Results:
         self._execute = lru_cache(maxsize=256)(self._execute_uncached)
         self._dialect = PGDialect(paramstyle="qmark")
         self._dialect._backslash_escapes = False  # As in DuckDB's string literals.
-        try:
-            self._connection = reader.connect(warehouse)
-        except duckdb.Error as error:
-            raise WarehouseError(reader.explain(error)) from None
+        self._connection = _connection(warehouse.root, _state(warehouse, EMPTY))
 
     def fetch(self, query: Query, excluded: str | None = None) -> Rows:
         """`excluded` replaces the default set of excluded characters."""
@@ -70,14 +71,26 @@ class Results:
 
 
 def current_results(warehouse: Warehouse) -> Results:
+    return _results(warehouse.root, _state(warehouse, "*"))
+
+
+def _state(warehouse: Warehouse, owner: str) -> State:
     """Parts never change, so their names and times say whether old answers still hold."""
     try:
-        state = tuple((part, part.stat().st_mtime_ns) for part in warehouse.parts())
-    except FileNotFoundError:  # A run is being deleted.
-        return Results(warehouse)
-    return _results_in_state(warehouse.root, state)
+        return tuple((part, part.stat().st_mtime_ns) for part in warehouse.parts(owner=owner))
+    except FileNotFoundError:  # A run was deleted just now.
+        return _state(warehouse, owner)
 
 
 @lru_cache(maxsize=1)
-def _results_in_state(root: Path, state: tuple[tuple[Path, int], ...]) -> Results:
+def _results(root: Path, parts: State) -> Results:
     return Results(Warehouse(root))
+
+
+@lru_cache(maxsize=1)
+def _connection(root: Path, empty_parts: State) -> duckdb.DuckDBPyConnection:
+    """It sees new parts by itself, of every kind that had its empty part when it was opened."""
+    try:
+        return reader.connect(Warehouse(root))
+    except duckdb.Error as error:
+        raise WarehouseError(reader.explain(error)) from None

@@ -10,7 +10,7 @@ from reports.caveats import caveats, key_settings
 from reports.export.figures import svg_and_pdf
 from reports.export.folder import write_files
 from reports.export.latex import latex_table
-from reports.markup import stylesheet, templates
+from reports.markup import asset, templates
 from reports.pages import PAGES
 from reports.panels import Note, Page, Panel, csv_text
 from reports.results import Results, from_view
@@ -41,7 +41,7 @@ def export_run(warehouse: Warehouse, run: str, folder: Path) -> Path:
         caveats=list(caveats(selection)),
         contents=contents,
         figures=figures,
-        style=stylesheet("report.css") + stylesheet("export.css"),
+        style=asset("report.css") + asset("export.css"),
     ).encode()
     write_files(folder, files)
     return folder / REPORT

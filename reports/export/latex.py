@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from reports.panels import Panel
 from reports.tables import Cell, Table
 
-PACKAGES = r"% Needs \usepackage[T1]{fontenc} and \usepackage{adjustbox,booktabs,textcomp,xcolor}."
+PACKAGES = r"% Needs \usepackage[T1]{fontenc} and \usepackage{booktabs,graphicx,textcomp,xcolor}."
 SPECIALS = {
     **{character: f"\\{character}" for character in "#$%&_{}"},
     # Braces keep these from joining into ligatures, or being read as an option of \\.
@@ -24,7 +24,7 @@ CODE = {
     "-": "-{}",
     ",": ",{}",
     "'": r"\textquotesingle{}",
-    " ": r"\textvisiblespace{}",
+    " ": r"$\cdot$",
     "\t": r"$\rightarrow$",
     "\n": r"$\hookleftarrow$",
 }
@@ -56,8 +56,8 @@ def latex_table(panel: Panel, table: Table) -> str:
         PACKAGES,
         r"\begin{table}",
         r"\centering",
-        rf"\caption{{{caption}}}",
-        r"\begin{adjustbox}{max width=\linewidth}",
+        rf"\caption{{{caption}}}\smallskip",
+        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{{alignment}}}",
         r"\toprule",
         *_groups(table),
@@ -65,8 +65,7 @@ def latex_table(panel: Panel, table: Table) -> str:
         r"\midrule",
         *(_row([_cell(cell) for cell in row]) for row in table.cells),
         r"\bottomrule",
-        r"\end{tabular}",
-        r"\end{adjustbox}",
+        r"\end{tabular}}",
         *([rf"\par\smallskip{{\footnotesize {legend}}}"] if legend else []),
         r"\end{table}",
     ]

@@ -14,7 +14,7 @@ from reports.selection import Selection
 from reports.tables import Table
 
 OUTCOMES = {True: "Right predictions", False: "Wrong predictions"}
-HALF_WIDTH = 390
+HALF_WIDTH = 400
 
 
 def depths(selection: Selection) -> Iterator[Panel | Note]:

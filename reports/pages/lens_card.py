@@ -25,12 +25,12 @@ def lens_card(selection: Selection) -> Iterator[Panel | Note]:
         return
     colour = charts.language_colour(rows.frame["label"].unique().tolist())
     dashes = alt.Scale(domain=list(LENSES.values()), range=[[1, 0], [4, 3]])
-    legend = alt.Legend(orient="top", symbolStrokeColor=charts.GREY, symbolSize=400)
+    legend = alt.Legend(orient="top", symbolType="stroke", symbolStrokeColor=charts.GREY)
     halves = [
         alt.Chart(rows.frame, width=390, height=220)
         .transform_fold([prefix + measure for prefix in LENSES])
         .transform_calculate(lens=alt.expr.if_(alt.datum.key == measure, *LENSES.values()))
-        .mark_line(strokeWidth=1.5, point=alt.OverlayMarkDef(size=14))
+        .mark_line(strokeWidth=1.5)
         .encode(
             alt.X("layer:O", title="Layer", axis=charts.bare_axis(labelOverlap=True)),
             alt.Y("value:Q", title=title, axis=alt.Axis(format=number_format, tickCount=5)),

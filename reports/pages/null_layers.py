@@ -36,8 +36,8 @@ def layer_heatmap(selection: Selection) -> Panel:
         "null-by-layer",
         "Null attention by layer",
         f"The percentage of context tokens that put at least {selection.settings['null_threshold']}"
-        " of their attention on the window's first token, as a mean over all heads. A head does "
-        "that when it finds nothing useful, so a dark layer is an idle one (thesis Figure 6).",
+        " of their attention on the window's first token, as a mean over all heads. The thesis "
+        "reads this as a head finding nothing useful to attend to (its Figure 6).",
         selection_size(selection),
         rows,
         chart=chart,

@@ -47,7 +47,7 @@ def occurrences(selection: Selection) -> Iterator[Panel | Note]:
         link = selection.link(
             "explorer", language=language, file=row["file_id"], position=row["position"]
         )
-        return Cell(_tail(row["path"], NAME_CHARACTERS), link=link)
+        return Cell(_tail(row["path"].rpartition("/")[2], NAME_CHARACTERS), link=link)
 
     columns = [
         Column("Code before", lambda row: Cell(row["before"], code=True), numeric=True),

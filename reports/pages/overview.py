@@ -53,7 +53,7 @@ def accuracy_table(selection: Selection, accuracy: Rows, scope: str) -> Panel:
         f"Accuracy by language: {SCOPES[scope].lower()}",
         "Means over files, with 95% intervals. MRR is the mean of 1/depth over right predictions, "
         "so higher means settled earlier; rank MRR is the mean of 1/rank of the true token. The "
-        "last two columns are the thesis's Table 2, for another model and other files: its “MRR” "
+        "last two columns are the thesis's Table 2, not results of this run: its “MRR” "
         "is closest to 1/mean depth, and * marks the languages that CodeGPT was fine-tuned on.",
         size(scoped["predictions"].sum(), scoped["files"].sum()),
         accuracy,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 import pandas as pd
-from sqlalchemy import column, func, literal_column, select
+from sqlalchemy import column, func, select
 
 from reports import tables
 from reports.pages.occurrences import occurrences
@@ -16,7 +16,7 @@ from reports.tokens import CATEGORIES
 KINDS = {"best": "Best", "worst": "Worst"}
 ORDERS = {"count": "Count", "rate": "Rate"}
 LENGTHS = {"10": "10", "25": "25", "50": "50"}
-FLOORS = {"20": "20", "5": "5", "100": "100", "1000": "1,000"}
+FLOORS = {"10": "10", "50": "50", "250": "250"}
 NO_HITS = Note("No token is ranked: none that qualifies was predicted at depth 1.")
 ALTERNATIVES = 3
 
@@ -59,7 +59,7 @@ def _by_rate(selection: Selection, length: int, floor: int) -> Rows:
     kept = ("run", "language", "kind", "token", "category", "hits", "occurrences", "rate")
     ranked = selection.query("token_rankings", *kept).add_columns(rank.label("rank"))
     frequent = ranked.where(column("occurrences") >= floor).subquery("frequent")
-    query = select(literal_column("*")).select_from(frequent).where(column("rank") <= length)
+    query = select(frequent).where(column("rank") <= length)
     return selection.fetch(query.order_by(column("kind"), column("rank")))
 
 

@@ -8,11 +8,11 @@ import streamlit as st
 
 from reports import ReportError
 from reports.caveats import caveats
-from reports.markup import html, stylesheet
+from reports.markup import asset, html
 from reports.panels import Note, Page
 from reports.results import current_results
 from reports.screens.draw import draw_note, draw_page
-from reports.screens.sidebar import choose_selection
+from reports.screens.sidebar import choose_selection, draw_navigation
 from reports.selection import Selection
 from warehouse import WarehouseError
 from warehouse.store import Warehouse
@@ -34,8 +34,9 @@ class Screen:
 
 
 def show(warehouse: Warehouse, screens: Sequence[Screen]) -> None:
-    st.set_page_config(layout="wide", page_icon=stylesheet("icon.svg"))
-    st.html(f"<style>{stylesheet('report.css')}{stylesheet('app.css')}</style>")
+    st.set_page_config(layout="wide", page_icon=asset("icon.svg"))
+    st.logo(asset("logo.svg"), icon_image=asset("icon.svg"))
+    st.html(f"<style>{asset('report.css')}{asset('app.css')}</style>")
     pages = [
         st.Page(
             partial(_show_screen, warehouse, screen),
@@ -45,22 +46,28 @@ def show(warehouse: Warehouse, screens: Sequence[Screen]) -> None:
         )
         for screen in screens
     ]
-    st.navigation(pages, expanded=True).run()
+    current = st.navigation(pages, position="hidden")
+    draw_navigation(pages)
+    current.run()
 
 
 def _show_screen(warehouse: Warehouse, screen: Screen) -> None:
     # An explicit icon: Streamlit would fetch the page's Material icon from a font service.
-    st.set_page_config(f"{screen.title} · depthlens", stylesheet("icon.svg"))
+    st.set_page_config(f"{screen.title} · depthlens", asset("icon.svg"))
     st.html(html("heading", screen.title, screen.summary, 1))
     try:
-        selection = choose_selection(current_results(warehouse))
-        if selection is None:
-            draw_note(Note(f"There is no run in {warehouse.root}. Start one:", "depthlens infer"))
-            return
-        for note in caveats(selection):
-            draw_note(note)
-        if selection.labels:
-            screen.draw(selection)
+        _show_results(warehouse, screen)
     except (ReportError, WarehouseError) as error:
         draw_note(Note(str(error), warning=True))
-    st.html('<span data-drawn="true" hidden></span>')
+    st.html('<span data-drawn="true" hidden></span>')  # Tests and benchmarks wait for this.
+
+
+def _show_results(warehouse: Warehouse, screen: Screen) -> None:
+    selection = choose_selection(current_results(warehouse))
+    if selection is None:
+        draw_note(Note(f"There is no run in {warehouse.root}. Start one:", "depthlens infer"))
+        return
+    for note in caveats(selection):
+        draw_note(note)
+    if selection.labels:
+        screen.draw(selection)

@@ -25,7 +25,7 @@ def in_url(key: str, value: Any, write: Callable[[Any], str] = str) -> dict[str,
 def chosen(key: str, options: Mapping[str, str]) -> str:
     """The option that the URL names, or the first."""
     value = st.query_params.get(key)
-    return value if value in options else next(iter(options))
+    return value if value is not None and value in options else next(iter(options))
 
 
 class Widgets(Controls):
@@ -38,6 +38,8 @@ class Widgets(Controls):
 
     def choose(self, key: str, label: str, options: Mapping[str, str]) -> str:
         value = chosen(key, options)
+        if len(options) == 1:
+            return value
         shared = {"format_func": options.get, **in_url(key, value)}
         if len(options) > MOST_SEGMENTS:
             self.row().selectbox(label, list(options), width=260, **shared)
@@ -55,7 +57,7 @@ class Widgets(Controls):
 
     def row(self) -> DeltaGenerator:
         if self._row is None:
-            self._row = st.container(horizontal=True, vertical_alignment="bottom", gap="medium")
+            self._row = st.container(horizontal=True, gap="medium")
         return self._row
 
     def end_row(self) -> None:

@@ -37,10 +37,10 @@ def draw_note(note: Note) -> None:
 
 
 def draw_panel(panel: Panel) -> None:
-    with st.container(border=True, key=f"panel-{panel.name}"):
+    with st.container(border=True, key=f"panel-{panel.name}", horizontal_alignment="center"):
         st.html(html("heading", panel.title, panel.reading))
         if panel.chart is not None:
-            st.altair_chart(panel.chart, alt=panel.title)  # type: ignore[arg-type]
+            st.altair_chart(panel.chart, alt=panel.title)  # type: ignore[call-overload]
         if panel.table is not None:
             st.html(html("table", panel.table))
         draw_sources(panel)

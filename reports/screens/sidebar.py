@@ -1,15 +1,27 @@
-"""The filters that every page shares. They follow the reader from page to page."""
+"""The menu, and the filters that follow the reader from page to page."""
+
+from collections.abc import Sequence
 
 import streamlit as st
 from sqlalchemy import column, func, select
 
 from reports.caveats import key_settings
 from reports.markup import html
+from reports.panels import Note
 from reports.results import Results, from_view
-from reports.screens.controls import Widgets, chosen, in_url
+from reports.screens.controls import Widgets, in_url
+from reports.screens.draw import draw_note
 from reports.selection import Selection, language_labels
 
 SHARED = ("run", "languages", "excluded")
+
+
+def draw_navigation(pages: Sequence[st.Page]) -> None:
+    """Streamlit's own menu would drop the shared filters from the URL."""
+    shared = {key: st.query_params[key] for key in SHARED if key in st.query_params}
+    with st.sidebar.container(key="navigation"):
+        for page in pages:
+            st.page_link(page, query_params=shared, width="stretch")
 
 
 def choose_selection(results: Results) -> Selection | None:
@@ -21,22 +33,17 @@ def choose_selection(results: Results) -> Selection | None:
     }
     if not runs:
         return None
-    _carry_over()
+    # The default is the newest run when the reader came: one that starts later must not take over.
+    newest = next(iter(runs))
+    run = st.query_params.get("run") or st.session_state.setdefault("default-run", newest)
+    if run not in runs:
+        draw_note(Note(f"There is no run {run!r}, so this is the newest one.", warning=True))
+        run = newest
     with st.sidebar:
-        run = chosen("run", runs)
         st.selectbox("Run", list(runs), format_func=runs.__getitem__, **in_url("run", run))
         selection = Selection(results, run, Widgets(), _languages(results, run), _excluded(results))
         st.html(html("facts", key_settings(selection)))
     return selection
-
-
-def _carry_over() -> None:
-    """Streamlit empties the query string when the page changes."""
-    for key in SHARED:
-        if key in st.query_params:
-            st.session_state[f"last-{key}"] = st.query_params[key]
-        elif f"last-{key}" in st.session_state:
-            st.query_params[key] = st.session_state[f"last-{key}"]
 
 
 def _languages(results: Results, run: str) -> list[str]:

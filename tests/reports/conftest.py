@@ -14,7 +14,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from warehouse.store import Warehouse
 
-PATIENCE_MS = 60_000
+PATIENCE_MS = 30_000
 
 
 @pytest.fixture(scope="session")
@@ -70,6 +70,7 @@ def visit(browser, address):
         page.goto(f"{address}/{path}?{urlencode(parameters)}")
         page.locator("[data-drawn], [data-testid=stException]").first.wait_for(state="attached")
         assert page.get_by_test_id("stException").all_inner_texts() == []
+        assert page.get_by_text("Page not found").count() == 0
         return page
 
     yield open_page

@@ -1,0 +1,163 @@
+"""`depthlens report` as a reader meets it."""
+
+import http.client
+import re
+import shutil
+import socket
+from pathlib import Path
+from urllib.parse import parse_qs, urlsplit
+
+import pytest
+from awkward_run import BEST, SHOWN_INSTEAD, WORST, add_awkward_run, add_lens_card
+from playwright.sync_api import expect
+from typed_rows import add_run, row
+
+from reports import ReportError
+from reports.screens.server import listen
+
+
+@pytest.fixture(scope="module", autouse=True)
+def runs(served):
+    add_awkward_run(served, "awkward")
+    add_lens_card(served, "awkward")
+    add_awkward_run(served, "deep", languages=["go"], layers=30)
+
+
+def panel(page, name):
+    return page.locator(f".st-key-panel-{name}")
+
+
+def parameters(page):
+    return {key: value for key, [value] in parse_qs(urlsplit(page.url).query).items()}
+
+
+def test_overview_keeps_its_filters_in_the_url(visit):
+    page = visit(run="awkward")
+    expect(panel(page, "null-by-layer").get_by_text("37.5")).to_have_count(2 * 4)
+    expect(page.get_by_text("<b>model</b>")).to_be_visible()
+    expect(page.get_by_text("Deploy")).to_have_count(0)
+    page.get_by_text("Without white space", exact=True).first.click()
+    expect(panel(page, "accuracy-non-whitespace")).to_contain_text("CodeGPT, as published")
+    page.get_by_test_id("stSidebar").get_by_text("Go", exact=True).click()
+    expect(panel(page, "accuracy-non-whitespace").locator("tbody tr")).to_have_count(1)
+    assert parameters(page) == {"run": "awkward", "scope": "non_whitespace", "languages": "go"}
+
+    page.get_by_role("link", name="Depth").click()
+    expect(panel(page, "histogram")).to_contain_text("n = 800 predictions in 2 files")
+    expect(panel(page, "lens-card")).to_contain_text("Logit lens")
+    assert parameters(page) == {"run": "awkward", "languages": "go"}
+    page.go_back()
+    expect(panel(page, "accuracy-non-whitespace").locator("tbody tr")).to_have_count(1)
+    page.go_back()
+    expect(panel(page, "accuracy-non-whitespace").locator("tbody tr")).to_have_count(2)
+
+
+def test_tokens_stay_text_on_the_page_and_in_its_download(visit):
+    page = visit("tokens", run="awkward", languages="go")
+    ranking = panel(page, "by-count")
+    expect(ranking.locator("td:nth-child(2) .dl-token")).to_have_text(BEST)
+    shown = [token.replace(" ", "·") for token in WORST]
+    expect(ranking.locator("td:nth-child(3) .dl-token")).to_have_text(shown)
+
+    ranking.get_by_role("button", name="SQL").click()
+    expect(page.get_by_test_id("stCode")).to_contain_text("FROM token_rankings")
+    page.keyboard.press("Escape")
+    with page.expect_download() as download:
+        ranking.get_by_role("button", name="CSV").click()
+    assert ",'=1+1," in Path(download.value.path()).read_text(encoding="utf-8")
+
+    page.get_by_role("textbox", name="Excluded characters").fill("%\\")
+    page.keyboard.press("Enter")
+    expect(ranking.locator("td:nth-child(2) .dl-token")).to_have_text(BEST[:-2])
+
+    page.get_by_role("tab", name="Predicted instead").click()
+    instead = panel(page, "instead-go").locator("td:nth-child(5) .dl-token")
+    expect(instead).to_have_text(SHOWN_INSTEAD * 2)
+
+
+def test_a_click_on_a_token_leads_to_its_occurrences_and_on_to_the_explorer(visit):
+    page = visit("tokens", run="awkward", languages="go")
+    page.get_by_role("link", name="#?&=").click()
+    occurrences = panel(page, "occurrences")
+    expect(occurrences).to_contain_text("n = 28 occurrences")
+    first = occurrences.locator("tbody tr").first
+    expect(first.locator(".dl-token")).to_have_text(["∈" * 15, "#?&=", "↵"])
+    link = urlsplit(first.get_by_role("link").get_attribute("href"))
+    place = {key: parse_qs(link.query)[key] for key in ("run", "language", "file", "position")}
+    assert link.path == "./explorer"
+    assert place == {"run": ["awkward"], "language": ["go"], "file": ["f"], "position": ["351"]}
+
+
+@pytest.mark.parametrize(
+    ("path", "tabs"),
+    [
+        (
+            "depth",
+            {
+                "Depths": ("histogram", "Wrong predictions"),
+                "Calibration": ("calibration", "Share right"),
+                "Syntax": ("syntax", "67.0"),
+                "Lexemes": ("lexemes", "67.0"),
+            },
+        ),
+        (
+            "null-attention",
+            {
+                "Layers": ("deep-layers", "15 to 30"),
+                "Heads": ("heads-go", "38"),
+                "Tokens": ("by-token-go", "__proto__"),
+                "Equal samples": ("spread", "0.00"),
+                "Correlations": ("correlations-weight", "−1.000"),
+            },
+        ),
+    ],
+)
+def test_every_tab_draws_thirty_layers_of_one_language(visit, path, tabs):
+    page = visit(path, run="deep")
+    for tab, (name, text) in tabs.items():
+        page.get_by_role("tab", name=tab).click()
+        expect(panel(page, name)).to_contain_text(text)
+    assert parameters(page)["tab"] == tab.lower()
+
+
+def test_an_unknown_run_and_a_damaged_part_give_messages(visit, served):
+    run = add_run(served, {("go", "f"): [row()]}, "damaged")
+    try:
+        (run.parts("scores")[0] / "predictions.parquet").write_bytes(b"cut")
+        page = visit(run="*gone*")
+        expect(page.get_by_role("note")).to_contain_text(["no run '*gone*'", "runs check"])
+    finally:
+        run.delete()
+
+
+def test_an_empty_warehouse_says_what_to_run(visit, served, tmp_path):
+    shutil.move(served.folder(), tmp_path / "parts")
+    try:
+        expect(visit().get_by_role("note")).to_have_text(re.compile("no run.*depthlens infer"))
+    finally:
+        shutil.move(tmp_path / "parts", served.folder())
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        ({}, 200),
+        ({"Host": "localhost:9000", "Origin": "http://localhost:9000"}, 200),
+        ({"Host": "reports.example"}, 403),
+        ({"Host": "localhost.example"}, 403),
+        ({"Origin": "http://reports.example"}, 403),
+    ],
+)
+def test_only_local_names_are_answered(address, headers, status):
+    connection = http.client.HTTPConnection(urlsplit(address).netloc, timeout=60)
+    connection.request("GET", "/", headers=headers)
+    assert connection.getresponse().status == status
+    connection.close()
+
+
+def test_it_listens_on_loopback_and_names_a_busy_port():
+    with listen(0) as taken:
+        host, port = taken.getsockname()
+        assert (taken.family, host) == (socket.AF_INET, "127.0.0.1")
+        with pytest.raises(ReportError, match=f"port {port}: address already in use.*--port"):
+            listen(port)
