@@ -8,9 +8,9 @@ import numpy as np
 from filelock import FileLock
 from platformdirs import user_cache_path
 
-from depthlens.cli.terminal import progress_bar, say
+from depthlens.cli.terminal import say
+from depthlens.fitting import fit
 from inference.lens.folder import LensFolder, save_lens
-from inference.lens.ridge import RidgeFit, window_states
 from inference.model.traced import TracedModel
 from ingest.languages import choose_languages
 from ingest.selection import Pool
@@ -54,12 +54,7 @@ def _auto_lens(model: TracedModel, tokenizer: Tokenizer) -> LensFolder:
     with FileLock(f"{folder}.lock"):  # Jobs that start together must end up with one lens.
         if not folder.exists():
             say(f"Fitting a lens for {model.name} on the bundled sample. This happens once.")
-            fit = RidgeFit(model)
-            with progress_bar("Fitting", "files", len(files)) as bar:
-                for tokens in files.values():
-                    for states in window_states(model, [tokens[:AUTO_TOKENS]]):
-                        fit.add(states)
-                    bar.update()
-            record = {"source": "sample:train", "tokens": fit.tokens, "file_ids": list(files)}
-            save_lens(fit.solve(), model, record, folder)
+            train = {file_id: ids[:AUTO_TOKENS] for file_id, ids in files.items()}
+            lens, record = fit(model, train, heldout={}, steps=0)
+            save_lens(lens, model, {"source": "sample:train", **record}, folder)
     return LensFolder(str(folder), folder)

@@ -17,38 +17,44 @@ KEPT = "translators"
 
 
 def load_run(run: Run, device: str | None = None) -> tuple[TracedModel, Lens]:
-    return load_model_and_lens(
-        run, study_of(run), Tokenizer.from_json(run.tokenizer_json()), device
-    )
+    return load_model_and_lens(run, study_of(run), tokenizer_of(run), device)
 
 
-def study_of(run: Run) -> Study:
-    settings = run.settings() | {"source": "", "files": 1}
+def tokenizer_of(run: Run) -> Tokenizer:
+    return Tokenizer.from_json(run.tokenizer_json())
+
+
+def study_of(run: Run, source: str = "sample") -> Study:
+    settings = run.settings() | {"source": source, "files": 1}
     return Study(**{field.name: settings[field.name] for field in fields(Study)})
 
 
 def load_model_and_lens(
-    run: Run, study: Study, tokenizer: Tokenizer, device: str | None
+    run: Run | None, study: Study, tokenizer: Tokenizer, device: str | None
 ) -> tuple[TracedModel, Lens]:
-    stored = run.settings() if run.exists() else {}
+    stored = run.settings() if run and run.exists() else {}
+
+    def require_unchanged(what: str, fingerprint: str) -> None:
+        if run and stored and stored[f"{what}_fingerprint"] != fingerprint:
+            raise UsageError(
+                f"The {what} {stored[what]} no longer has the weights that run {run.name!r} was "
+                "made with. Restore them, or start another run with --run NAME."
+            )
+
     model = TracedModel.load(study.model, stored.get("model_revision"), study.precision, device)
-    _require_unchanged(run, "model", study.model, model.fingerprint)
-    auto = study.lens == "auto"
-    kept = run.warehouse.parts(KEPT, LENSES, stored["lens_fingerprint"]) if stored and auto else []
-    folder = LensFolder(study.lens, kept[0]) if kept else find_lens(study.lens, model, tokenizer)
+    require_unchanged("model", model.fingerprint)
+    kept = _kept_lens(run, stored["lens_fingerprint"]) if run and stored else None
+    folder = kept or find_lens(study.lens, model, tokenizer)
     lens = folder.load(model) if folder else Lens()
-    _require_unchanged(run, "lens", study.lens, lens.fingerprint)
+    require_unchanged("lens", lens.fingerprint)
     # Fitting again elsewhere would round differently, so the warehouse keeps its own copy.
-    if folder and auto and not run.warehouse.parts(KEPT, LENSES, lens.fingerprint):
+    if run and folder and study.lens == "auto" and not _kept_lens(run, lens.fingerprint):
         with run.warehouse.stage(KEPT) as part:
             shutil.copytree(folder.path, part.folder, dirs_exist_ok=True)
             part.publish(run.warehouse.folder(LENSES, KEPT, lens.fingerprint))
     return model, lens
 
 
-def _require_unchanged(run: Run, what: str, name: str, fingerprint: str) -> None:
-    if run.exists() and run.settings()[f"{what}_fingerprint"] != fingerprint:
-        raise UsageError(
-            f"The {what} {name} no longer has the weights that run {run.name!r} was made with. "
-            "Restore them, or start another run with --run NAME."
-        )
+def _kept_lens(run: Run, fingerprint: str) -> LensFolder | None:
+    path = run.warehouse.folder(LENSES, KEPT, fingerprint)
+    return LensFolder(str(path), path) if path.exists() else None

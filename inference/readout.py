@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from inference.lens.translators import Lens, Translators
-from inference.model.argmax import VocabularyArgmax
+from inference.model.argmax import vocabulary_argmax
 from inference.model.traced import TracedModel
 
 
@@ -12,7 +12,7 @@ class Readout:
     def __init__(self, model: TracedModel, lens: Lens) -> None:
         self._head = model.head
         self._translate = Translators(lens, model.device)
-        self._argmax = VocabularyArgmax(model.head, model.precision)
+        self._argmax = vocabulary_argmax(model.head, model.precision)
         self._rows_at_once = 128 if model.device.type == "cpu" else 2048
 
     def __call__(self, states: Tensor, targets: Tensor) -> dict[str, Tensor]:

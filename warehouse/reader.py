@@ -1,6 +1,9 @@
 """Each reader has its own in-memory DuckDB, so it neither takes nor waits for a lock."""
 
+import tempfile
+import uuid
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import duckdb
@@ -12,7 +15,10 @@ from warehouse.views import definitions, parquet_view
 
 
 def connect(warehouse: Warehouse) -> duckdb.DuckDBPyConnection:
-    connection = duckdb.connect(config={"autoinstall_known_extensions": False})
+    # DuckDB would spill into the working folder, which may be shared or read-only.
+    spill = Path(tempfile.gettempdir(), f"depthlens-{uuid.uuid4().hex}")
+    settings = {"autoinstall_known_extensions": "false", "temp_directory": str(spill)}
+    connection = duckdb.connect(config={**settings})
     connection.execute("set global parquet_metadata_cache = true")
     for table in TABLES.values():
         if warehouse.folder(EMPTY, table.kind, "0", table.filename).exists():

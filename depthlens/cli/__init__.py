@@ -9,12 +9,15 @@ import typer
 from depthlens import UsageError
 from depthlens.cli import infer, lens, ngram, report, runs, sql
 from inference import InferenceError
+from inference.allocator import reuse_freed_memory
 from ingest import IngestError
 from reports import ReportError
 from warehouse import WarehouseError
 
 EXPECTED_ERRORS = (UsageError, IngestError, InferenceError, WarehouseError, ReportError, OSError)
-QUIET_LIBRARIES = {
+LIBRARY_DEFAULTS = {
+    # Idle OpenMP threads spin for so long that two jobs on one CPU slow each other fourfold.
+    "GOMP_SPINCOUNT": "2000",
     "HF_HUB_DISABLE_TELEMETRY": "1",
     "HF_HUB_VERBOSITY": "error",
     "TRANSFORMERS_VERBOSITY": "error",
@@ -38,10 +41,11 @@ app.add_typer(ngram.app, name="ngram")
 
 
 def main() -> None:
-    for name, value in QUIET_LIBRARIES.items():
+    for name, value in LIBRARY_DEFAULTS.items():
         os.environ.setdefault(name, value)
     # A scheduler's SIGTERM unwinds like Ctrl-C, so finished work is stored on the way out.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    reuse_freed_memory()
     try:
         app(prog_name="depthlens")
     except EXPECTED_ERRORS as error:

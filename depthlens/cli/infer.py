@@ -1,6 +1,7 @@
 """`depthlens infer`."""
 
 import shlex
+from importlib.util import find_spec
 from typing import Annotated
 
 from depthlens import UsageError
@@ -46,6 +47,8 @@ def infer(
 
     if workers is not None and scheduler is not None:
         raise UsageError("Give --workers or --scheduler, not both.")
+    if (workers or scheduler) and not find_spec("distributed"):
+        raise UsageError('Workers need Dask. In the checkout, run: pip install ".[cluster]"')
     options.require_positive({"--workers": workers, "--batch-size": batch_size})
     settings = load_study(
         study,

@@ -58,23 +58,24 @@ def _answer(connection: "DuckDBPyConnection", query: str, output: Format) -> Non
     from reports.spreadsheet import write_csv
 
     try:
-        result = connection.sql(query)
-        if result is None:
+        result = connection.execute(query)
+        columns = [column[0] for column in result.description] if result else []
+        if columns in ([], ["Success"]):  # No statement, or one such as `set`.
             return
         if output == "csv":
-            write_csv(result.columns, _rows(result), sys.stdout)
+            write_csv(columns, _rows(result), sys.stdout)
         elif output == "json":
-            _print_json(result.columns, _rows(result))
+            _print_json(columns, _rows(result))
         else:
             rows = result.fetchmany(TABLE_ROWS + 1)
-            print_table(result.columns, rows[:TABLE_ROWS])
+            print_table(columns, rows[:TABLE_ROWS])
             if len(rows) > TABLE_ROWS:
                 say(f"The first {TABLE_ROWS:,} rows. For all of them, use --format csv or json.")
     except duckdb.Error as error:
         raise UsageError(str(error)) from None
 
 
-def _rows(result: Any) -> Iterator[tuple[Any, ...]]:
+def _rows(result: "DuckDBPyConnection") -> Iterator[tuple[Any, ...]]:
     while batch := result.fetchmany(10_000):
         yield from batch
 

@@ -89,15 +89,15 @@ class Job:
                 return
 
             from depthlens.models import load_model_and_lens
+            from inference.model.loading import release_memory
 
-            remote = hardware.workers or hardware.scheduler
             device = "cpu" if hardware.scheduler else hardware.device
             model, lens = load_model_and_lens(self.run, self.study, tokenizer, device)
             size = len(model.head.weight)
             scorer = self._scorer(stack, model, lens, hardware)
             write_record(self.run, self.study, tokenizer, model, lens, fitted)
-            if remote:
-                del model  # The workers have their own.
+            del model  # Workers load their own, and a local scorer holds on to this one.
+            release_memory()
             for name, part in draws.items():
                 self.run.publish(part, name)
             say(f"Scoring into run {self.run.name}")
@@ -147,9 +147,11 @@ class Job:
         protocol = Protocol(study.context, study.stride, study.seed, study.null_threshold)
         if not hardware.workers and not hardware.scheduler:
             return Scorer(model, lens, protocol, hardware.batch_size)
-        from inference.cluster import Cluster, Recipe
+        from inference.cluster import Cluster
+        from inference.worker import Recipe
 
-        recipe = Recipe.of(model, lens, protocol, hardware.device, hardware.batch_size)
+        remote = hardware.scheduler is not None
+        recipe = Recipe.of(model, lens, protocol, hardware.device, hardware.batch_size, remote)
         return stack.enter_context(Cluster(recipe, hardware.workers, hardware.scheduler, say))
 
     def _score(

@@ -1,12 +1,119 @@
+"""The argmax over the vocabulary for inner layers, which is most of the work at wide strides."""
+
+from collections.abc import Callable
+from functools import cache
+
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from inference.model.head import Head
+from inference.model.products import Product, linear, seconds
+
+BLOCK = 256
+ROWS_AT_ONCE = {"cpu": 256, "cuda": 8192}
+# Standard deviations of rounding error allowed on each logit. Two logits would have to be off by
+# 6.4 deviations of their difference, one case in 10¹⁰ near-ties, for the argmax to be missed.
+DEVIATIONS = 4.5
+# With more blocks per row than this in doubt, the full product is quicker.
+MOST_BLOCKS = 24
 
 
-class VocabularyArgmax:
-    def __init__(self, head: Head, precision: str) -> None:
-        self.head = head
+def vocabulary_argmax(head: Head, precision: str) -> Callable[[Tensor], Tensor]:
+    """A function from normed states [N, D] to token ids [N]. Logits last for one chunk only."""
+    device = head.weight.device.type
+    choose: Callable[[Tensor], Tensor]
+    if device == "cpu" and has_fast_int8():
+        choose = Shortlist(head)
+    else:
+        product = head.unembed if device == "cpu" or precision == "fp32" else half_product(head)
+        choose = lambda rows: product(rows).argmax(-1)  # noqa: E731
+    return lambda normed: torch.cat([choose(rows) for rows in normed.split(ROWS_AT_ONCE[device])])
+
+
+def half_product(head: Head) -> Product:
+    """Centring shifts all of a row's logits alike, to near 0, where fp16 is fine-grained.
+
+    Tensor cores want a multiple of 8 tokens. A repeat of token 0 loses every tie to it.
+    """
+    tokens = torch.arange(-(-len(head.weight) // 8) * 8, device=head.weight.device)
+    tokens[len(head.weight) :] = 0
+    bias = None if head.bias is None else (head.bias - head.bias.mean())[tokens]
+    return Product((head.weight - head.weight.mean(0)).half()[tokens], bias)
+
+
+class Shortlist:
+    """An int8 product finds the few tokens that could win, and fp32 decides between them.
+
+    The vocabulary is centred, whitened and turned at random first. That leaves the argmax as it
+    is, and makes rounding errors small, independent and of known variance.
+    """
+
+    def __init__(self, head: Head) -> None:
+        self._head = head
+        self._exact = head.weight
+        if head.bias is not None:
+            self._exact = torch.cat([head.weight, head.bias[:, None]], dim=1)
+        self._turn, whitened = _whiten(self._exact)
+        # Tokens of like size share a block and its step, so int32 logits compare within a block.
+        order = whitened.abs().amax(1).argsort()
+        self._tokens = torch.cat([order, order[-1].expand(-len(order) % BLOCK)]).view(-1, BLOCK)
+        blocks = whitened[self._tokens]
+        self._lengths = blocks.norm(dim=-1).amax(1)
+        weights, self._steps = _quantise(blocks.flatten(1))
+        self._weights = weights.view(-1, blocks.shape[-1]).T
+        self._logits = torch.empty(ROWS_AT_ONCE["cpu"], self._tokens.numel(), dtype=torch.int32)
 
     def __call__(self, normed: Tensor) -> Tensor:
-        return torch.cat([self.head.unembed(rows).argmax(-1) for rows in normed.split(256)])
+        states = normed if self._head.bias is None else pad(normed, (0, 1), value=1.0)
+        turned = self._turn(states)
+        rounded, steps = _quantise(turned)
+        logits = torch._int_mm(rounded, self._weights, out=self._logits[: len(states)])
+        logits = logits.view(len(states), -1, BLOCK)
+
+        # All below is in units of each row's step. Rounding has a variance of step² / 12.
+        lengths = turned.norm(dim=1, keepdim=True) / steps[:, None]
+        error = torch.hypot(lengths * self._steps, self._lengths) * (DEVIATIONS / 12**0.5)
+        peaks = logits.amax(-1) * self._steps
+        needed = (peaks - error).amax(1, keepdim=True) - error
+        row, block = (peaks >= needed).nonzero(as_tuple=True)
+        if len(row) > MOST_BLOCKS * len(states):
+            return self._head.unembed(normed).argmax(-1)
+        lowest = (needed[row, block] / self._steps[block]).floor().clamp(min=-(2**30)).int()
+        pair, place = (logits[row, block] >= lowest[:, None]).nonzero(as_tuple=True)
+        return self._decide(states, row[pair], self._tokens[block[pair], place])
+
+    def _decide(self, states: Tensor, row: Tensor, token: Tensor) -> Tensor:
+        """Each row's best candidate. Ties go to the lowest id, as in torch.argmax."""
+        exact = (states[row] * self._exact[token]).sum(1)
+        best = torch.full((len(states),), -torch.inf).scatter_reduce(0, row, exact, "amax")
+        wins = exact == best[row]
+        ids = torch.zeros(len(states), dtype=torch.long)
+        return ids.scatter_reduce(0, row[wins], token[wins], "amin", include_self=False)
+
+
+def _whiten(weight: Tensor) -> tuple[Product, Tensor]:
+    """A map T and weights W′ with W′ · T(h) = (W − mean W) · h."""
+    centred, width = weight - weight.mean(0), weight.shape[1]
+    sample = centred[:: max(1, len(centred) // (16 * width))].T
+    covariance = linear(sample, sample).double()
+    floor = 1e-3 * covariance.diagonal().mean() + 1e-30
+    root = torch.linalg.cholesky(covariance + floor * torch.eye(width))
+    noise = torch.randn(width, width, generator=torch.Generator().manual_seed(0))
+    basis = root @ torch.linalg.qr(noise).Q.double()
+    return Product(basis.T.float()), linear(centred, torch.linalg.inv(basis).float())
+
+
+def _quantise(rows: Tensor) -> tuple[Tensor, Tensor]:
+    steps = rows.abs().amax(1).clamp(min=1e-20) / 127
+    return (rows / steps[:, None]).round_().to(torch.int8), steps
+
+
+@cache
+def has_fast_int8() -> bool:
+    """Without VNNI instructions the int8 product is a slow loop, or saturates."""
+    ones = torch.ones(512, 512)
+    extreme = torch.full((512, 512), 127, dtype=torch.int8)
+    if not (torch._int_mm(extreme, extreme.T) == 127 * 127 * 512).all():
+        return False
+    return seconds(lambda: torch._int_mm(extreme, extreme.T)) < seconds(lambda: linear(ones, ones))

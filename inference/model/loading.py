@@ -1,11 +1,13 @@
 """Finds a checkpoint and a device, and refuses early what cannot work."""
 
+import gc
 import hashlib
 from pathlib import Path
 from typing import Any
 
 import torch
-from transformers import AutoConfig, AutoModelForCausalLM
+from huggingface_hub.utils import enable_progress_bars
+from transformers import AutoConfig, AutoModelForCausalLM, logging
 
 from inference import InferenceError, first_line
 
@@ -35,6 +37,8 @@ def load_config(name: str, revision: str | None = None) -> Any:
 
 def load_checkpoint(name: str, revision: str | None = None) -> Any:
     """In the checkpoint's own type. Runs none of its code, and unpickles only tensors."""
+    logging.disable_progress_bar()  # Of reading weights; downloads keep theirs.
+    enable_progress_bars()
     try:
         network, report = AutoModelForCausalLM.from_pretrained(
             name,
@@ -88,6 +92,12 @@ def fingerprint(tensors: Any) -> str:
         digest.update(str(tuple(tensor.shape)).encode())
         digest.update(values[:: len(values) // 1021 | 1].float().cpu().numpy().tobytes())
     return digest.hexdigest()[:16]
+
+
+def release_memory() -> None:
+    """A dropped model's hooks form a cycle, and CUDA keeps freed memory from other processes."""
+    gc.collect()
+    torch.cuda.empty_cache()
 
 
 def _cannot_load(name: str, error: Exception) -> InferenceError:

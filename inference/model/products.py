@@ -1,6 +1,7 @@
 """Matrix products through the quickest kernel that the machine has."""
 
 import time
+import timeit
 from collections.abc import Callable
 from functools import cache, partial
 
@@ -55,26 +56,29 @@ def linear(inputs: Tensor, weight: Tensor) -> Tensor:
     return functional.linear(inputs, weight)
 
 
-@cache
 def prefers_onednn(dtype: torch.dtype) -> bool:
-    """oneDNN is twice as fast as the default on AMD, and about level on Intel.
+    """It loses only to a clear win, so that noise does not change the rounding between jobs."""
+    return onednn_speedup(dtype) > 0.5
 
-    It loses only to a clear win, so that noise does not change the rounding between two jobs.
-    """
-    matrix = torch.ones(512, 512, dtype=dtype)
+
+@cache
+def onednn_speedup(dtype: torch.dtype) -> float:
+    """Over torch's default fp32 product: about 2 on AMD, where that one leaves AVX-512 unused."""
+    matrix = torch.ones(512, 512)
+    typed = matrix.to(dtype)
     try:
-        packed = torch.ops.mkldnn._reorder_linear_weight(matrix, 1024)
-        onednn = seconds(lambda: onednn_linear(matrix, packed))
+        packed = torch.ops.mkldnn._reorder_linear_weight(typed, 1024)
+        onednn = seconds(lambda: onednn_linear(typed, packed))
     except (RuntimeError, AttributeError):  # Not built in, or not for this type on this CPU.
-        return False
-    return onednn < 2 * seconds(lambda: functional.linear(matrix, matrix))
+        return 0.0
+    return seconds(lambda: functional.linear(matrix, matrix)) / onednn
 
 
 def seconds(work: Callable[[], object]) -> float:
-    """The best of several tries, in this thread's CPU time, which a busy machine moves least."""
-    durations = []
-    for _ in range(5):
-        start = time.thread_time()
-        work()
-        durations.append(time.thread_time() - start)
-    return min(durations)
+    """The best of several tries on one thread, whose CPU time a busy machine hardly moves."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        return min(timeit.repeat(work, timer=time.thread_time, repeat=5, number=1))
+    finally:
+        torch.set_num_threads(threads)

@@ -82,7 +82,8 @@ class TracedModel:
     def _take_over(self, network: Any) -> None:
         self.layers, self.heads = self.config.num_hidden_layers, self.config.num_attention_heads
         self.width = self.config.hidden_size
-        if self.precision == "fp32":
+        # The stock model overflows in fp16. In bf16 it is spared twice the memory.
+        if self.precision == "fp32" or network.dtype == torch.float16:
             network.float()
         length = min(CHECK_TOKENS, loading.longest_context(self.config) or CHECK_TOKENS)
         ids = (torch.arange(length)[None] * 37 + 11) % self.config.vocab_size

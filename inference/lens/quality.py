@@ -1,0 +1,26 @@
+"""How closely a lens's layers follow the model's own output."""
+
+import torch
+from torch import Tensor
+
+from inference.lens.translators import Lens, Translators
+from inference.model.head import Head
+
+ROWS_AT_ONCE = 128
+
+
+@torch.no_grad()
+def measure(head: Head, lens: Lens, states: Tensor) -> tuple[Tensor, Tensor]:
+    """Per inner layer, over states [L, N, D]: mean KL(model ‖ lens) in nats, and argmax agreement."""
+    translate = Translators(lens, head.weight.device)
+    totals = torch.zeros(2, len(states) - 1, dtype=torch.float64, device=head.weight.device)
+    for rows in states.split(ROWS_AT_ONCE, dim=1):
+        rows = rows.to(head.weight)
+        own = head.logits(rows[-1]).log_softmax(-1)
+        probabilities, predicted = own.exp(), own.argmax(-1, keepdim=True)
+        for layer, translated in enumerate(translate(rows)):
+            guess = head.logits(translated).log_softmax(-1)
+            totals[1, layer] += (guess.gather(1, predicted)[:, 0] == guess.amax(-1)).sum()
+            totals[0, layer] -= guess.sub_(own).mul_(probabilities).sum()
+    divergence, agreement = (totals / states.shape[1]).cpu()
+    return divergence, agreement

@@ -1,0 +1,102 @@
+"""Stored rows against plain transformers and the tuned-lens library, one target at a time."""
+
+from collections import defaultdict
+
+import numpy as np
+import pytest
+import tiny
+import torch
+from tuned_lens import TunedLens
+
+import depthlens
+from benchmarks.stock import stock_windows
+from inference.lens.folder import LensFolder
+
+
+def assert_equal_to_stock(project, network, lens, threshold=0.9, every=1):
+    """The reference sees only each target's own context, so nothing can leak from the right."""
+    connection = depthlens.connect(project.warehouse)
+    rows = (
+        connection.sql(
+            "select * from predictions join files using (run, language, file_id) "
+            "order by file_id, position"
+        )
+        .to_arrow_table()
+        .to_pylist()
+    )
+    heads = defaultdict(list)
+    assert rows
+    for row in rows[::every]:
+        span = row["token_ids"][row["position"] - row["context_length"] : row["position"] + 1]
+        stock = stock_windows(network, lens, torch.tensor([span]), 1, threshold)
+        stock = {name: values[0, 0] for name, values in stock.items()}
+        ids, layers = stock["layer_ids"].tolist(), len(stock["layer_ids"])
+        sampled = np.arange(layers), row["null_heads"]
+        deep = [k - 1 for k in range(1, layers + 1) if k >= layers / 2]
+        assert row["layer_ids"] == ids
+        assert (row["target_id"], row["predicted_id"]) == (span[-1], ids[-1])
+        assert row["correct"] == (ids[-1] == span[-1])
+        assert row["depth"] == min(k + 1 for k in range(layers) if set(ids[k:]) == {ids[-1]})
+        assert row["first_depth"] == ids.index(ids[-1]) + 1
+        assert row["target_rank"] == pytest.approx(stock["target_rank"], rel=0.002)
+        assert row["probability"] == pytest.approx(stock["probability"], abs=3e-4)
+        assert row["target_logprob"] == pytest.approx(stock["target_logprob"], abs=1e-3)
+        assert row["null_ratios"] == pytest.approx(stock["ratios"][sampled], abs=1e-6)
+        assert row["null_weights"] == pytest.approx(stock["weights"][sampled], abs=3e-4)
+        assert row["deep_null_ratio"] == pytest.approx(stock["ratios"][deep].mean(), abs=1e-4)
+        assert row["deep_null_weight"] == pytest.approx(stock["weights"][deep].mean(), abs=1e-4)
+        heads[row["file_id"]].append([stock["ratios"], stock["weights"]])
+    return rows, np.mean([np.mean(file, axis=0) for file in heads.values()], axis=0)
+
+
+@pytest.mark.parametrize("stride", [1, 7])
+@pytest.mark.parametrize("architecture", ["gpt2", "gpt_neox", "llama"])
+def test_every_column_equals_the_stock_loop(project, tmp_path, architecture, stride):
+    model = tiny.save_model(tmp_path / "model", architecture)
+    network = tiny.load_network(model)
+    lens = tiny.random_lens(network)
+    lens.save(tmp_path / "lens")
+    project.infer(model=model, lens=tmp_path / "lens", stride=stride, files=2)
+
+    rows, (ratios, weights) = assert_equal_to_stock(project, network, lens)
+    assert len(rows) == 40
+    assert ratios.max() > 0.1, "some rows beyond the first must reach the threshold"
+    by_head = project.rows(
+        "select null_ratio, null_weight from null_attention_by_head order by layer, head"
+    )
+    assert np.array(by_head) == pytest.approx(
+        np.stack([ratios.ravel(), weights.ravel()], 1), abs=1e-4
+    )
+    by_layer = project.rows(
+        "select null_ratio, sampled_null_ratio from null_attention_by_layer order by layer"
+    )
+    sampled = np.mean([row["null_ratios"] for row in rows], axis=0)
+    assert np.array(by_layer) == pytest.approx(np.stack([ratios.mean(1), sampled], 1), abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    "architecture",
+    ["qwen2", "qwen3", "starcoder2", "gpt_bigcode", "phi", "gptj", "granite", "gemma2"],
+)
+def test_other_architectures_give_their_own_results(project, tmp_path, architecture):
+    model = tiny.save_model(tmp_path / "model", architecture)
+    study = tmp_path / "study.toml"
+    study.write_text("null_threshold = 0.5")
+    project.infer(model=model, study=study, files=1, predictions=9)
+    network = tiny.load_network(model)
+    trunk = network.base_model
+    norm = next(getattr(trunk, n) for n in ("norm", "ln_f", "final_layernorm") if hasattr(trunk, n))
+    assert_equal_to_stock(project, network, lambda h, _: network.lm_head(norm(h)), threshold=0.5)
+
+
+def test_a_real_model_with_the_auto_lens(project):
+    """The lens is ours, read by the library. The first windows are shorter than an attention tile."""
+    name = "distilbert/distilgpt2"
+    project.infer(model=name, lens="auto", source="sample", context=300, files=1, predictions=150)
+    network = tiny.load_network(name)
+    [folder] = project.warehouse.glob("parts/+lenses/translators/*")
+    lens = TunedLens.from_model_and_pretrained(network, str(folder))
+    rows, _ = assert_equal_to_stock(project, network, lens, every=10)
+    assert np.mean([row["correct"] for row in rows]) > 0.3
+    assert len(LensFolder.find(str(folder)).fitted_files()) == 18
+    assert len(project.value("select model_revision from runs")) == 40

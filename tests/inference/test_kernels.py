@@ -1,0 +1,86 @@
+"""Each fast kernel against the plain arithmetic that it replaces."""
+
+from types import SimpleNamespace
+
+import pytest
+import torch
+
+from inference.model import kernels
+from inference.model.argmax import Shortlist, half_product
+from inference.model.products import ACTIVATIONS, Product, onednn_speedup
+from inference.readout import null_ratios
+
+KERNELS = [kernels.fused] + [kernels.tiled] * bool(onednn_speedup(torch.float32))
+DEVICES = ["cpu"] + ["cuda"] * torch.cuda.is_available()
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("kernel", KERNELS)
+@pytest.mark.parametrize(
+    ("heads", "groups", "length"), [(2, 2, 1), (2, 2, 300), (6, 2, 257), (4, 1, 33)]
+)
+def test_attention_equals_the_whole_matrix(device, kernel, heads, groups, length):
+    torch.manual_seed(length)
+    device = device if kernel is kernels.fused else "cpu"
+    query, key, value = (
+        torch.randn(2, n, length, 8, device=device) for n in (heads, groups, groups)
+    )
+    keys, values = (x.repeat_interleave(heads // groups, 1) for x in (key, value))
+    future = torch.full((length, length), -torch.inf, device=device).triu(1)
+    matrix = (query @ keys.mT * 0.7 + future).softmax(-1)
+    output, null_weights = kernel(query, key, value, 0.7)
+    torch.testing.assert_close(output, (matrix @ values).transpose(1, 2))
+    torch.testing.assert_close(null_weights, matrix[..., 0])
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_uniform_attention_over_8_tokens_has_a_null_ratio_of_an_eighth(kernel):
+    zeros = torch.zeros(1, 1, 8, 8)
+    assert null_ratios(kernel(zeros, zeros, zeros, 1.0)[1], 0.9)[0, 0, -1] == 1 / 8
+
+
+def test_the_thesis_example_has_a_null_ratio_of_three_eighths():
+    first_column = torch.tensor([1.0, 0.95, 0.3, 0.9, 0.89, 0.1, 0.5, 0.2])
+    assert null_ratios(first_column, 0.9)[-1] == 3 / 8
+
+
+@pytest.mark.parametrize("activation", ACTIVATIONS)
+def test_a_product_equals_a_linear_layer_and_its_activation(activation):
+    torch.manual_seed(0)
+    layer, inputs = torch.nn.Linear(24, 40), torch.randn(2, 5, 24)
+    expected = ACTIVATIONS[activation][0](layer(inputs))
+    torch.testing.assert_close(Product(layer.weight, layer.bias, activation)(inputs), expected)
+
+
+def make_head(weight, bias=None):
+    return SimpleNamespace(weight=weight, bias=bias, unembed=Product(weight, bias))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_shortlist_finds_the_exact_argmax(seed):
+    """With what breaks plain int8: a shared offset, outlying features and near-twin tokens."""
+    torch.manual_seed(seed)
+    weight = torch.randn(3001, 48) * torch.rand(3001, 1) + 3 * torch.randn(48)
+    weight[1::2] = weight[:-1:2] + 1e-3 * torch.randn(1500, 48)
+    states = torch.randn(256, 48) * torch.randn(48).exp() ** (seed % 3)
+    bias = torch.randn(3001) if seed % 2 else None
+    logits = states.double() @ weight.double().T + (0 if bias is None else bias)
+    chosen = Shortlist(make_head(weight, bias))(states)
+    shortfall = logits.amax(1) - logits.gather(1, chosen[:, None])[:, 0]
+    assert (shortfall <= 1e-6 * logits.abs().amax(1)).all()
+    assert (chosen == logits.argmax(1)).float().mean() > 0.97
+
+
+def test_ties_go_to_the_lowest_id():
+    torch.manual_seed(0)
+    weight = torch.randn(5000, 16).repeat(2, 1)
+    shortlist, states = Shortlist(make_head(weight)), torch.randn(20, 16)
+    assert shortlist(states).tolist() == (states @ weight[:5000].T).argmax(1).tolist()
+    assert shortlist(torch.zeros(3, 16)).tolist() == [0, 0, 0]
+
+
+def test_the_half_precision_product_bears_logits_far_from_zero():
+    torch.manual_seed(0)
+    weight, states = torch.randn(1003, 32) + 50, torch.randn(200, 32) - 4
+    chosen = half_product(make_head(weight))(states).argmax(1)
+    assert (chosen == (states.double() @ weight.double().T).argmax(1)).float().mean() > 0.98
