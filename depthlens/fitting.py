@@ -53,7 +53,7 @@ class LensData:
                 say(f"{_too_few(source, language.label)} Fitting without it.")
         if not found:
             raise UsageError(_too_few(source, "any language"))
-        heldout = {}
+        heldout: Excerpts = {}
         for excerpts in found.values():
             heldout |= {key: excerpts.pop(key) for key in list(excerpts)[::HOLD_OUT_EVERY]}
         share = min(sum(map(len, excerpts.values())) for excerpts in found.values())

@@ -39,7 +39,7 @@ def fitted_files(name: str, tokenizer: Tokenizer) -> list[str]:
 
 
 def _training_tokens(tokenizer: Tokenizer) -> dict[str, np.ndarray]:
-    files = {}
+    files: dict[str, np.ndarray] = {}
     for language in choose_languages(None):
         with Pool(open_source("sample:train"), language, seed=0) as pool:
             files |= {file.file_id: file.token_ids for file in pool.spare(tokenizer, ())}

@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import fields
+from typing import Any
 
 from depthlens import UsageError
 from depthlens.lenses import find_lens
@@ -25,7 +26,7 @@ def tokenizer_of(run: Run) -> Tokenizer:
 
 
 def study_of(run: Run, source: str = "sample") -> Study:
-    settings = run.settings() | {"source": source, "files": 1}
+    settings: dict[str, Any] = run.settings() | {"source": source, "files": 1}
     return Study(**{field.name: settings[field.name] for field in fields(Study)})
 
 

@@ -58,6 +58,16 @@ class Study:
         return re.sub(r"[^a-z0-9.]+", "-", "-".join(words).lower()).lstrip("-.")
 
 
+@dataclass(frozen=True)
+class Hardware:
+    """Where a study runs. None of this is part of a run's identity."""
+
+    device: str | None = None
+    batch_size: int | None = None
+    workers: int | None = None
+    scheduler: str | None = None
+
+
 def load_study(name: str | None = None, **flags: Any) -> Study:
     """`name` is a bundled study or a file. Flags that are None were not given."""
     settings = _read(BUNDLED / "default.toml")

@@ -53,7 +53,8 @@ class Cluster:
 
     def score(self, slices: Iterable[Slice], progress: Progress = int) -> Iterator[FileScores]:
         """Dask gives a lost worker's tasks to another, and each task is gathered once."""
-        waiting, running, idle = iter(slices), set(), False
+        waiting, idle = iter(slices), False
+        running: set[distributed.Future] = set()
         while True:
             workers = len(self._client.nthreads())
             if not workers and not idle:

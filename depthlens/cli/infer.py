@@ -41,8 +41,8 @@ def infer(
     warehouse: options.WarehouseDir = None,
 ) -> None:
     """Score files with a model and store every prediction. Repeating a command resumes it."""
-    from depthlens.infer.job import Hardware, Job
-    from depthlens.study import load_study
+    from depthlens.infer.job import Job
+    from depthlens.study import Hardware, load_study
     from warehouse.store import Warehouse
 
     if workers is not None and scheduler is not None:

@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     from warehouse.store import Warehouse
 
 LISTING = """
-    select run, model, lens, context, stride, precision, array_to_string(languages, ' ') as languages,
+    select run, model, lens, context, stride, precision,
+        array_to_string(languages, ' ') as languages,
         files_scored || '/' || files_drawn as files, predictions
     from runs order by created_at
 """

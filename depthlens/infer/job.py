@@ -1,39 +1,18 @@
 """The order of a job. All that can be refused is checked before a run appears."""
 
-from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
-
-import numpy as np
 
 from depthlens import UsageError
-from depthlens.cli.terminal import progress_bar, say
+from depthlens.cli.terminal import say
 from depthlens.infer.drawing import Drawing, NoUsableFile
-from depthlens.infer.record import folder_stamp, open_tokenizer, write_record
-from depthlens.infer.storing import ScoreStore
-from depthlens.study import Study
-from inference.tally import Protocol, Slice
+from depthlens.infer.record import folder_stamp, open_tokenizer
+from depthlens.study import Hardware, Study
 from ingest.languages import choose_languages
 from ingest.sources import open_source
 from ingest.tokens import Tokenizer
 from warehouse.parts import PartWriter
 from warehouse.runs import Run
 from warehouse.store import Warehouse
-
-if TYPE_CHECKING:
-    from inference.cluster import Cluster
-    from inference.scorer import Scorer
-
-
-@dataclass(frozen=True)
-class Hardware:
-    """None of this is part of a run's identity."""
-
-    device: str | None = None
-    batch_size: int | None = None
-    workers: int | None = None
-    scheduler: str | None = None
 
 
 class Job:
@@ -85,28 +64,14 @@ class Job:
         )
         with ExitStack() as stack:
             draws = self._stage_draws(stack, tokenizer, fitted)
-            if not draws and not self._needs_model():
-                return
+            if draws or self._needs_model():
+                from depthlens.infer.scoring import Scoring  # It imports torch.
 
-            from depthlens.models import load_model_and_lens
-            from inference.model.loading import release_memory
-
-            device = "cpu" if hardware.scheduler else hardware.device
-            model, lens = load_model_and_lens(self.run, self.study, tokenizer, device)
-            size = len(model.head.weight)
-            scorer = self._scorer(stack, model, lens, hardware)
-            write_record(self.run, self.study, tokenizer, model, lens, fitted)
-            del model  # Workers load their own, and a local scorer holds on to this one.
-            release_memory()
-            for name, part in draws.items():
-                self.run.publish(part, name)
-            say(f"Scoring into run {self.run.name}")
-            total = sum(drawing.targets_left() for drawing in self._drawings)
-            bar = stack.enter_context(progress_bar("Scoring", "predictions", total))
-            for drawing in self._drawings:
-                bar.set_description(drawing.language.label, refresh=False)
-                with ScoreStore(self.run, drawing.language, tokenizer, size) as store:
-                    self._score(drawing, scorer, store, bar)
+                scoring = Scoring(self.run, self.study, tokenizer)
+                scoring.start(stack, hardware, fitted)
+                for name, part in draws.items():
+                    self.run.publish(part, name)
+                scoring.score(self._drawings)
 
     def _preflight(self, hardware: Hardware, tokenizer: Tokenizer) -> list[str]:
         """Check what is quick to check. Returns the ids of the files that the lens saw."""
@@ -137,38 +102,3 @@ class Job:
         if lacking:
             say(f"In some languages, {problem}")
         return draws
-
-    def _scorer(
-        self, stack: ExitStack, model: Any, lens: Any, hardware: Hardware
-    ) -> "Scorer | Cluster":
-        from inference.scorer import Scorer
-
-        study = self.study
-        protocol = Protocol(study.context, study.stride, study.seed, study.null_threshold)
-        if not hardware.workers and not hardware.scheduler:
-            return Scorer(model, lens, protocol, hardware.batch_size)
-        from inference.cluster import Cluster
-        from inference.worker import Recipe
-
-        remote = hardware.scheduler is not None
-        recipe = Recipe.of(model, lens, protocol, hardware.device, hardware.batch_size, remote)
-        return stack.enter_context(Cluster(recipe, hardware.workers, hardware.scheduler, say))
-
-    def _score(
-        self, drawing: Drawing, scorer: "Scorer | Cluster", store: ScoreStore, bar: Any
-    ) -> None:
-        in_flight = {}
-
-        def slices() -> Iterator[Slice]:
-            for file in drawing.unscored():
-                in_flight[file["file_id"]] = file
-                start, length = file["slice_start"], self.study.context + file["targets"]
-                tokens = np.array(file["token_ids"][start : start + length], dtype=np.int32)
-                yield Slice(file["file_id"], start, tokens)
-
-        def progress(predictions: int) -> None:
-            bar.update(predictions)
-            store.publish_if_due()
-
-        for scores in scorer.score(slices(), progress):
-            store.add(in_flight.pop(scores.file_id), scores)

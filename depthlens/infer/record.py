@@ -42,7 +42,7 @@ def write_record(
     size = len(model.head.weight)
     if tokenizer.size > size:
         raise UsageError(
-            f"The tokenizer of {study.model} has {tokenizer.size} tokens, and the model only {size}."
+            f"The tokenizer of {study.model} has {tokenizer.size} tokens, the model only {size}."
         )
     identity: dict[str, Any] = study.run_settings() | {
         "model_fingerprint": model.fingerprint,

@@ -11,7 +11,7 @@ ROWS_AT_ONCE = 128
 
 @torch.no_grad()
 def measure(head: Head, lens: Lens, states: Tensor) -> tuple[Tensor, Tensor]:
-    """Per inner layer, over states [L, N, D]: mean KL(model ‖ lens) in nats, and argmax agreement."""
+    """Per inner layer, over states [L, N, D]: KL(model ‖ lens) in nats, and agreement."""
     translate = Translators(lens, head.weight.device)
     totals = torch.zeros(2, len(states) - 1, dtype=torch.float64, device=head.weight.device)
     for rows in states.split(ROWS_AT_ONCE, dim=1):

@@ -39,7 +39,7 @@ def tiled(query: Tensor, key: Tensor, value: Tensor, scale: float) -> tuple[Tens
 
     For CPUs on which oneDNN's products are much faster than those inside the fused kernel.
     """
-    batch, heads, length, width = query.shape
+    batch, heads, length, _ = query.shape
     groups = key.shape[1]
     rows = min(length, TILE_ROWS if groups == heads else TILE_ROWS // 2)
     # Heads that share keys become extra rows: [B·G, T, H/G, D].

@@ -40,7 +40,7 @@ def load_checkpoint(name: str, revision: str | None = None) -> Any:
     logging.disable_progress_bar()  # Of reading weights; downloads keep theirs.
     enable_progress_bars()
     try:
-        network, report = AutoModelForCausalLM.from_pretrained(
+        loaded: Any = AutoModelForCausalLM.from_pretrained(
             name,
             revision=revision,
             dtype="auto",
@@ -51,6 +51,7 @@ def load_checkpoint(name: str, revision: str | None = None) -> Any:
         )
     except Exception as error:
         raise _cannot_load(name, error) from error
+    network, report = loaded
     if missing := sorted(report["missing_keys"]):  # transformers would fill them at random.
         raise InferenceError(
             f"The model {name} lacks {len(missing)} weights, such as {missing[0]}. "

@@ -1,5 +1,7 @@
 """Swaps a block's slow parts for equal, faster ones."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from transformers.pytorch_utils import Conv1D
@@ -8,7 +10,7 @@ from inference.model import anatomy
 from inference.model.products import Product
 
 
-def swap_linear_layers(module: nn.Module, dtype: torch.dtype, device: torch.device) -> None:
+def swap_linear_layers(module: Any, dtype: torch.dtype, device: torch.device) -> None:
     """Only products take `dtype`. Norms and the residual stream stay in fp32."""
     activations = {}
     for linear, activation in anatomy.ACTIVATED:

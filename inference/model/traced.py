@@ -89,7 +89,7 @@ class TracedModel:
         ids = (torch.arange(length)[None] * 37 + 11) % self.config.vocab_size
         expected = network(ids, output_attentions=True, use_cache=False)
 
-        blocks = anatomy.blocks(network)
+        blocks: Any = anatomy.blocks(network)
         for index, block in enumerate(blocks):
             surgery.swap_linear_layers(block, loading.DTYPES[self.precision], self.device)
             block.register_forward_hook(lambda _, __, output, i=index: self._keep(i, output))

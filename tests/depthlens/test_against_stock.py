@@ -90,7 +90,7 @@ def test_other_architectures_give_their_own_results(project, tmp_path, architect
 
 
 def test_a_real_model_with_the_auto_lens(project):
-    """The lens is ours, read by the library. The first windows are shorter than an attention tile."""
+    """The lens is ours, read by the library. A window spans two attention tiles."""
     name = "distilbert/distilgpt2"
     project.infer(model=name, lens="auto", source="sample", context=300, files=1, predictions=150)
     network = tiny.load_network(name)

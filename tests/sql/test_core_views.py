@@ -95,7 +95,7 @@ def test_rankings_count_depth_one_targets_after_trimming(load):
 
 def test_depth_histogram(load):
     rows = [row(probability=0.5), row(probability=1.0), row(depth=3), row(correct=False, depth=4)]
-    query = "select correct, depth, predictions, share, mean_probability from depth_histogram order by all"
+    query = "select * exclude (run, language) from depth_histogram order by all"
     assert load({"a": rows}).execute(query).fetchall() == [
         (False, 4, 1, 1, 0.5),
         (True, 1, 2, 2 / 3, 0.75),

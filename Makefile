@@ -1,0 +1,69 @@
+# make infer LANG=cpp      also: STUDY= SOURCE= MODEL= FILES= RUN= ARGS="--stride 1"
+# make demo                all languages, baselines, then the reports
+# make report | sql | test | lint
+# make bench               SOURCE=DIR measures on real code, and adds n-grams and ingest
+
+PYTHON ?= python3
+BIN := .venv/bin
+DEPTHLENS := $(BIN)/depthlens
+
+# Only the command line counts: LANG is also the locale, and any of these may be in the environment.
+given = $(if $(filter command line,$(origin $1)),$(value $1))
+quoted = '$(subst ','\'',$1)'
+flag = $(if $(call given,$2),$1=$(call quoted,$(call given,$2)))
+
+LANGUAGES := $(foreach name,$(call given,LANG),--lang=$(call quoted,$(name)))
+SETTINGS := $(call flag,--study,STUDY) $(call flag,--files,FILES)
+SETTINGS += $(call flag,--source,SOURCE) $(call flag,--model,MODEL)
+MORE := $(call given,ARGS)
+CORPUS := $(if $(call given,SOURCE),$(call quoted,$(call given,SOURCE)))
+DEMO := --run=$(call quoted,$(or $(call given,RUN),demo))
+
+ifeq ($(origin LANG),command line)
+override LANG := C.UTF-8
+export LANG
+MAKEOVERRIDES :=
+endif
+unexport STUDY SOURCE MODEL FILES RUN ARGS
+
+.PHONY: help install infer demo report sql test lint bench
+.SILENT:
+
+help:
+	sed -n '1,4s/^# //p' Makefile
+
+install: .venv/installed
+
+# The lock lets several first jobs start together.
+.venv/installed: pyproject.toml constraints.txt
+	echo "Installing into .venv. This happens once." >&2
+	$(if $(shell command -v flock),flock Makefile) sh -ec ' \
+		test -x $(BIN)/pip || $(PYTHON) -m venv .venv; \
+		$(BIN)/pip install --quiet --no-compile -c constraints.txt -e ".[dev]" >&2'
+	touch $@
+
+infer: install
+	$(DEPTHLENS) infer $(LANGUAGES) $(SETTINGS) $(call flag,--run,RUN) $(MORE)
+
+demo: install
+	$(DEPTHLENS) infer $(LANGUAGES) $(SETTINGS) $(DEMO) $(MORE)
+	$(DEPTHLENS) ngram fit --all $(DEMO)
+	$(DEPTHLENS) report
+
+report sql: install
+	$(DEPTHLENS) $@ $(MORE)
+
+test: install
+	$(BIN)/pytest $(MORE)
+
+lint: install
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: install
+	$(BIN)/python -m benchmarks.inference $(CORPUS)
+	$(BIN)/python -m benchmarks.warehouse
+	$(if $(CORPUS),$(BIN)/python -m benchmarks.ngram $(CORPUS))
+	$(if $(CORPUS),$(BIN)/python -m benchmarks.ingest $(CORPUS))
