@@ -15,6 +15,7 @@ from warehouse.views import portable_script
 # No run can have these names. EMPTY holds a part without rows of every kind, because a glob
 # that matches nothing is an error in DuckDB. It sorts first, so column types come from it.
 EMPTY, LENSES = "+empty", "+lenses"
+OWN_NAMES = ("parts", "staging", "locks", "damaged", "views.sql")
 ABANDONED_AFTER_SECONDS = 3 * 24 * 3600
 
 
@@ -34,13 +35,13 @@ class Warehouse:
 
     def prepare(self) -> None:
         """Get ready for writing. Any number of jobs may do this at once."""
-        self.staging.mkdir(parents=True, exist_ok=True)
+        self._claim()
+        self.staging.mkdir(exist_ok=True)
         for kind in {table.kind for table in TABLES.values()}:
             if not self.parts(kind, EMPTY):
                 with self.stage(kind) as part:
                     part.publish(self.folder(EMPTY, kind, "0"))
         self._replace(self.root / "views.sql", portable_script())
-        self._replace(self._marker, json.dumps({"format": FORMAT}) + "\n")
         for leftover in self.staging.iterdir():
             if _is_abandoned(leftover):
                 shutil.rmtree(leftover, ignore_errors=True)
@@ -73,6 +74,19 @@ class Warehouse:
         self.staging.mkdir(exist_ok=True)
         shutil.rmtree(folder.rename(self.staging / uuid.uuid4().hex))
 
+    def _claim(self) -> None:
+        """`data/` is a common name, so the folder may hold someone's own files."""
+        taken = [name for name in OWN_NAMES if (self.root / name).exists()]
+        if (
+            taken and not self.exists()
+        ):  # In this order, as a job beside us writes the marker first.
+            raise WarehouseError(
+                f"{self.root} is not a warehouse, and has a {taken[0]} of its own. "
+                "Give another --warehouse DIR."
+            )
+        self.root.mkdir(parents=True, exist_ok=True)
+        self._replace(self._marker, json.dumps({"format": FORMAT}) + "\n")
+
     def _check_format(self) -> None:
         try:
             version = int(json.loads(self._marker.read_text())["format"])
@@ -86,9 +100,15 @@ class Warehouse:
 
     def _replace(self, path: Path, text: str) -> None:
         if not path.exists() or path.read_text(encoding="utf-8") != text:
-            temporary = self.staging / uuid.uuid4().hex
-            temporary.write_text(text, encoding="utf-8")
-            temporary.replace(path)
+            temporary = path.with_name(f".{uuid.uuid4().hex}")
+            try:
+                with temporary.open("w", encoding="utf-8") as file:
+                    file.write(text)
+                    file.flush()
+                    os.fsync(file.fileno())
+                temporary.replace(path)
+            finally:
+                temporary.unlink(missing_ok=True)
 
 
 def _is_abandoned(staged: Path) -> bool:

@@ -198,3 +198,9 @@ def test_a_newer_format_is_refused(tmp_path):
     (tmp_path / "warehouse.json").write_text('{"format": 2}')
     with pytest.raises(WarehouseError, match=r"format 2.*Upgrade depthlens"):
         depthlens.connect(tmp_path)
+
+
+def test_a_folder_with_files_of_the_same_names_is_left_alone(project):
+    (project.warehouse / "staging" / "mine").mkdir(parents=True)
+    assert "is not a warehouse" in project.refusal()
+    assert [path.name for path in project.warehouse.rglob("*")] == ["staging", "mine"]
