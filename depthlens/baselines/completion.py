@@ -9,7 +9,7 @@ from depthlens.baselines.shelf import Shelf
 from depthlens.baselines.training import Identities, TrainingSet
 from inference.ngram import Counts, Model, Settings, build, sample, suggest, tune
 from ingest.languages import LANGUAGES, find_language
-from ingest.sources import open_source
+from ingest.sources import RawFile, open_source
 from ingest.tokens import Tokenizer
 from warehouse.runs import Run
 
@@ -47,13 +47,13 @@ class Completer:
         cls, spec: str, model: str, language: str | None, asked: Settings
     ) -> "Completer":
         source = open_source(spec)
-        name = _choose_language(
-            language,
-            lambda name: any(True for _ in source.read(LANGUAGES[name], SOURCE_SEED)),
-            source.name,
-            "code",
-            "Check --source and --lang.",
-        )
+
+        def has_code(name: str) -> bool:
+            files = source.read(LANGUAGES[name], SOURCE_SEED)
+            return any(isinstance(file, RawFile) for file in files)
+
+        advice = "Check --source and --lang."
+        name = _choose_language(language, has_code, source.name, "code", advice)
         tokenizer = Tokenizer.load(model)
         training = TrainingSet.gather(
             source, LANGUAGES[name], tokenizer, SOURCE_SEED, DEFAULT_TOKENS, Identities()

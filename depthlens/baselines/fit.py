@@ -1,8 +1,7 @@
 """`ngram fit`: bring a run's baselines up to date with the files that it has scored."""
 
 from collections.abc import Sequence
-from functools import cached_property
-from typing import Any
+from functools import cache, cached_property
 
 from depthlens import UsageError
 from depthlens.baselines import DEFAULT_ORDER, DEFAULT_SMOOTHING, DEFAULT_TOKENS
@@ -65,6 +64,7 @@ class _Job:
         # Read before any draw is, so each of these files is among the drawn ones to avoid.
         scored = {language: Scored(run, language) for language in LANGUAGES}
         self.scored = {language: files for language, files in scored.items() if files.file_ids}
+        self._open = cache(open_source)  # One clone, at one revision, serves every language.
 
     @cached_property
     def tokenizer(self) -> Tokenizer:
@@ -109,30 +109,34 @@ class _Job:
                 bar.update()
 
     def _renew_training(self, shelf: Shelf, source: str | None, tokens: int | None) -> None:
-        """Gather training files, unless the stored ones are as asked and none has been drawn."""
+        """Gather training files, unless the stored ones are as asked and apart from the run's."""
         stored, drawn = shelf.origin(), shelf.identities(schemas.DRAWN_FILES)
-        origin: dict[str, Any] = {
-            "source": open_source(source).name if source else stored.get("source"),
-            "tokens": tokens or stored.get("tokens", DEFAULT_TOKENS),
-        }
-        if origin == stored and not drawn.overlap(shelf.identities(schemas.TRAINING_FILES)):
+        name = self._open(source).name if source else stored.get("source")
+        tokens = tokens or int(stored.get("tokens", DEFAULT_TOKENS))
+        as_asked = (name, tokens) == (stored.get("source"), stored.get("tokens"))
+        if as_asked and not shelf.trains_on(drawn):
             return
         language = LANGUAGES[shelf.language]
-        opened = open_source(source or origin["source"] or self._default_source(shelf))
-        training = TrainingSet.gather(
-            opened, language, self.tokenizer, self.seed, origin["tokens"], drawn
-        )
+        opened = self._open(source or name or self._default_source(shelf))
+        training = TrainingSet.gather(opened, language, self.tokenizer, self.seed, tokens, drawn)
         if not training.train:
             raise TooLittleCode(
                 f"Nothing to train on: {opened.name} has no {language.label} file that the run "
                 "has not drawn. Give other code with --source SRC, or infer with fewer --files."
             )
-        shelf.replace_training(training, {**origin, "source": opened.name})
+        related = training.train[0].repository in drawn.repositories
+        origin = {"source": opened.name, "tokens": tokens, "shares_repositories": related}
+        shelf.replace_training(training, origin)
         say(
             f"{language.label}: {len(training.train):,} files to train on, "
             f"{len(training.heldout):,} held out."
             + (" They replace the earlier ones in every baseline." if stored else "")
         )
+        if related:
+            say(
+                "They are from the repositories of the run's own files, since the source has no "
+                "others. That flatters the baselines: give other code with --source SRC."
+            )
 
     def _default_source(self, shelf: Shelf) -> str:
         draws = self.run.rows(schemas.DRAWS, shelf.language)

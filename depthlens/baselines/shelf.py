@@ -28,13 +28,19 @@ class Shelf:
         self.run, self.language = run, language
 
     def origin(self) -> dict[str, Any]:
-        """The `source` and `tokens` that the training files were gathered with, if any were."""
+        """How the training files were gathered, if any were."""
         parts = self.run.parts("training", self.language)
         return json.loads((parts[0] / ORIGIN).read_text()) if parts else {}
 
     def identities(self, table: schemas.Table) -> Identities:
         rows = self.run.rows(table, self.language, ["file_id", "repository", "path"])
         return Identities((row["file_id"], row["repository"], row["path"]) for row in rows)
+
+    def trains_on(self, drawn: Identities) -> bool:
+        """Whether a drawn file is a training file, or avoidably in the repository of one."""
+        trained = self.identities(schemas.TRAINING_FILES)
+        related = bool(trained.repositories & drawn.repositories)
+        return trained.overlap(drawn) or (related and not self.origin().get("shares_repositories"))
 
     @cached_property
     def training(self) -> TrainingSet:

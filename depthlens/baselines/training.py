@@ -1,7 +1,7 @@
 """The files that n-gram models learn from, split into `train` and `heldout`."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,6 +26,7 @@ class Identities:
         files = list(files)
         self.ids = {file_id for file_id, _, _ in files}
         self.places = {(repository, path) for _, repository, path in files}
+        self.repositories = {repository for repository, _ in self.places if repository}
 
     def overlap(self, other: "Identities") -> bool:
         return bool(self.ids & other.ids or self.places & other.places)
@@ -46,16 +47,22 @@ class TrainingSet:
         tokens: int,
         avoid: Identities,
     ) -> "TrainingSet":
-        """Whole files, until they hold `tokens` tokens or the source has no more."""
-        files = []
-        with open_pool(source, language, seed) as pool:
+        """Whole files, until they hold `tokens` tokens or the source has no more. They come from
+        the repositories of `avoid` only if no other has any."""
+
+        def outside(repositories: Container[str | None]) -> list[CodeFile]:
+            files, total = [], 0
             for file in pool.spare(tokenizer, avoid.ids):
-                if (file.repository, file.path) not in avoid.places:
+                is_edited_copy = (file.repository, file.path) in avoid.places
+                if not is_edited_copy and file.repository not in repositories:
                     files.append(file)
-                    tokens -= len(file.token_ids)
-                if tokens <= 0:
+                    total += len(file.token_ids)
+                if total >= tokens:
                     break
-        return cls.split(files, seed)
+            return files
+
+        with open_pool(source, language, seed) as pool:
+            return cls.split(outside(avoid.repositories) or outside(()), seed)
 
     @classmethod
     def split(cls, files: Sequence[CodeFile], seed: int) -> "TrainingSet":
