@@ -1,5 +1,6 @@
 """`depthlens ngram`, from source files to the views."""
 
+import json
 import math
 import random
 import shutil
@@ -10,6 +11,7 @@ from collections import Counter
 import numpy as np
 import pytest
 from ngram_runs import byte_tokenizer, score_source
+from tiny import program
 from typer.testing import CliRunner
 
 from depthlens.baselines.training import TrainingSet
@@ -181,6 +183,42 @@ def test_an_edited_test_file_is_not_trained_on(small, tmp_path):
     assert rows(small, "select count(*), count(distinct path) from files") == [(8, 8)]
 
 
+def test_a_git_source_is_trained_on_and_each_file_is_used_or_skipped(project):
+    identity = ["-c", "user.name=t", "-c", "user.email=t@example.org", "-c", "commit.gpgsign=false"]
+    for command in ("init -q", "add .", "commit -qm First"):
+        subprocess.run(["git", *identity, *command.split()], cwd=project.source, check=True)
+    project.infer(source=project.source.as_uri(), files=1)
+    project.run("ngram", "fit", "--tokens", 1)
+    splits = "select split, count(*) from files group by all order by all"
+    assert project.rows(splits) == [("test", 1), ("train", 1)]
+    paths = project.rows("select path from files union all select path from skipped_files")
+    assert sorted(paths) == [(f"file{number}.py",) for number in range(4)]
+    assert project.value("select count(*) from ngram_predictions") == 20
+
+
+def write_table(file, repositories):
+    rows = ({"content": program(n), "repo": f"r{n % repositories}"} for n in range(24))
+    file.write_text("\n".join(map(json.dumps, rows)))
+    return file
+
+
+def test_training_keeps_out_of_the_runs_repositories_as_it_grows(tmp_path):
+    warehouse, source = Warehouse(tmp_path / "data"), write_table(tmp_path / "code.jsonl", 8)
+    query = "select repository from files group by all having count(distinct split) > 1"
+    for files in (1, 4):
+        score_source(warehouse, source, "python", files)
+        assert bool(rows(warehouse, query)) == (files > 1)
+        ngram(warehouse, "fit", "--tokens", 2000)
+        assert rows(warehouse, query) == []
+
+
+def test_a_source_of_one_repository_is_trained_on_once_with_a_warning(project, tmp_path):
+    project.infer(source=write_table(tmp_path / "code.jsonl", 1), files=2)
+    assert "flatters the baselines" in project.run("ngram", "fit").stderr
+    assert "to train on" not in project.run("ngram", "fit").stderr
+    assert project.value("select count(*) from files") == 24
+
+
 def test_nothing_to_train_on_says_what_to_do_and_spares_other_languages(small, tmp_path):
     score_source(small, write_code(tmp_path / "go", 2, "go"), "go", 2)
     assert "Nothing to train on" in refusal(small, "fit")
@@ -222,6 +260,7 @@ def test_suggestions_and_samples_come_from_the_stored_counts(small, tmp_path):
 def test_a_folder_of_code_is_enough_and_torch_is_not_imported(tmp_path):
     (tmp_path / "tokenizer.json").write_text(byte_tokenizer().to_json(), encoding="utf-8")
     source = write_code(tmp_path / "code", 1)
+    write_code(source / "node_modules", 1, "go")  # What is left out counts as no language.
     arguments = ["ngram", "suggest", "b = ma", "--source", source, "--model", tmp_path]
     command = [sys.executable, "-X", "importtime", "-m", "depthlens", *arguments]
     result = subprocess.run(command, capture_output=True, text=True, check=True)
