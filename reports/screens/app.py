@@ -37,17 +37,16 @@ def show(warehouse: Warehouse, screens: Sequence[Screen]) -> None:
     st.set_page_config(layout="wide", page_icon=asset("icon.svg"))
     st.logo(asset("logo.svg"), icon_image=asset("icon.svg"))
     st.html(f"<style>{asset('report.css')}{asset('app.css')}</style>")
-    pages = [
-        st.Page(
-            partial(_show_screen, warehouse, screen),
-            title=screen.title,
-            icon=f":material/{screen.icon}:",
-            url_path=screen.path,
-        )
-        for screen in screens
-    ]
-    current = st.navigation(pages, position="hidden")
-    draw_navigation(pages)
+
+    def page(screen: Screen, path: str) -> st.Page:
+        draw, icon = partial(_show_screen, warehouse, screen), f":material/{screen.icon}:"
+        return st.Page(draw, title=screen.title, icon=icon, url_path=path, default=not path)
+
+    # Streamlit serves its default page only at the root, so the first screen is two pages.
+    root = page(screens[0], "")
+    first, *others = (page(screen, screen.path) for screen in screens)
+    current = st.navigation([root, first, *others], position="hidden")
+    draw_navigation([root if current is root else first, *others])
     current.run()
 
 

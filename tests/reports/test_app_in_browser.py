@@ -52,6 +52,15 @@ def test_overview_keeps_its_filters_in_the_url(visit):
     expect(panel(page, "accuracy-non-whitespace").locator("tbody tr")).to_have_count(2)
 
 
+def test_overview_also_opens_under_its_name_and_with_brackets_in_the_url(visit):
+    page = visit("overview", run="awkward", excluded="_(),.;")
+    page.evaluate("history.replaceState(null, '', decodeURIComponent(location.href))")
+    page.reload()
+    expect(panel(page, "null-by-layer").get_by_text("37.5")).to_have_count(2 * 4)
+    assert "(" in page.url
+    assert page.locator(".marks [fill*='url('], .marks [style*='url(']").count() == 0
+
+
 def test_tokens_stay_text_on_the_page_and_in_its_download(visit):
     page = visit("tokens", run="awkward", languages="go")
     ranking = panel(page, "by-count")
