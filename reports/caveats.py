@@ -8,7 +8,7 @@ from reports.selection import Selection
 
 def caveats(selection: Selection) -> Iterator[Note]:
     languages = selection.read("run_languages").frame
-    sampled = languages[languages["source"] == "sample"]
+    sampled = languages[languages["source"].isin(["sample", "sample:train"])]
     if len(sampled):
         part = "" if len(sampled) == len(languages) else f" for {', '.join(sampled['label'])}"
         yield Note(

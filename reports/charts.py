@@ -38,7 +38,7 @@ def bare_axis(**more: Any) -> alt.Axis:
 
 
 def heatmap(
-    frame: pd.DataFrame, x: alt.X, y: alt.Y, share: str, title: str, tooltip: Sequence[alt.Tooltip]
+    frame: pd.DataFrame, x: alt.X, y: alt.Y, share: str, tooltip: Sequence[alt.Tooltip]
 ) -> alt.LayerChart:
     """Shares as colours, each with its percentage written on it."""
     top = float(frame[share].max()) or 1.0
@@ -49,17 +49,22 @@ def heatmap(
         y=y.scale(paddingInner=2 / ROW_HEIGHT, paddingOuter=0),
         tooltip=list(tooltip),
     )
-    cells = base.mark_rect().encode(color=share_colour(share, title, top).legend(None))
-    ink = alt.when(alt.datum[share] > top * 0.5).then(alt.value("white"))
-    numbers = (
-        base.transform_calculate(percent=alt.datum[share] * 100)
-        .mark_text(fontSize=12 if digits else 10)
-        .encode(
-            text=alt.Text("percent:Q", format=f".{digits}f"),
-            color=ink.otherwise(alt.value("#14213a")),
-        )
+    base = base.transform_calculate(percent=alt.datum[share] * 100)
+    cells = numbered_cells(base, "percent", 0, 100 * top, digits)
+    return cells.properties(width=WIDTH, height=alt.Step(ROW_HEIGHT))
+
+
+def numbered_cells(
+    base: alt.Chart, field: str, low: float, high: float, digits: int
+) -> alt.LayerChart:
+    """The numbers stand in for a legend: Vega's gradients fail on a URL that holds a `(`."""
+    scale = alt.Scale(domain=[low, high], range=BLUES, interpolate="lab")
+    cells = base.mark_rect().encode(color=alt.Color(f"{field}:Q", scale=scale, legend=None))
+    ink = alt.when(alt.datum[field] > (low + high) / 2).then(alt.value("white"))
+    numbers = base.mark_text(fontSize=12 if digits else 10).encode(
+        text=alt.Text(f"{field}:Q", format=f".{digits}f"), color=ink.otherwise(alt.value("#14213a"))
     )
-    return alt.LayerChart(layer=[cells, numbers], width=WIDTH, height=alt.Step(ROW_HEIGHT))
+    return alt.LayerChart(layer=[cells, numbers])
 
 
 def intervals(
@@ -106,12 +111,6 @@ def top_legend() -> alt.Legend:
 
 def facet_header(**more: Any) -> alt.Header:
     return alt.Header(labelFontSize=13, labelFontWeight=600, labelColor=GREY, **more)
-
-
-def share_colour(share: str, title: str, top: float) -> alt.Color:
-    scale = alt.Scale(domain=[0, top], range=BLUES, interpolate="lab")
-    legend = alt.Legend(format=".0%", gradientLength=110, gradientThickness=10, tickCount=3)
-    return alt.Color(f"{share}:Q", title=title, scale=scale, legend=legend)
 
 
 def tip(field: str, title: str, number_format: str | None = None) -> alt.Tooltip:

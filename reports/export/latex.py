@@ -96,8 +96,6 @@ def _cell(cell: Cell) -> str:
     text = rf"\texttt{{{escape(cell.text, code=True)}}}" if cell.code else escape(cell.text)
     if cell.tone in COLOURS:
         text = rf"\colorbox{{{COLOURS[cell.tone]}}}{{{text}}}"
-    elif cell.tone == "strong":
-        text = rf"\textbf{{{text}}}"
     return rf"{text} {{\scriptsize {escape(cell.note)}}}" if cell.note else text
 
 

@@ -29,14 +29,7 @@ def transfer(selection: Selection) -> Iterator[Panel]:
             charts.tip("predictions", "Targets", ","),
         ],
     )
-    scale = alt.Scale(domain=[low, high + 1e-9], range=charts.BLUES, interpolate="lab")
-    cells = base.mark_rect(cornerRadius=2).encode(
-        color=alt.Color("bits_per_byte:Q", scale=scale, legend=None)
-    )
-    ink = alt.when(alt.datum.bits_per_byte > (low + high) / 2).then(alt.value("white"))
-    numbers = base.mark_text(fontSize=12).encode(
-        text=alt.Text("bits_per_byte:Q", format=".2f"), color=ink.otherwise(alt.value("#14213a"))
-    )
+    cells = charts.numbered_cells(base, "bits_per_byte", low, high + 1e-9, digits=2)
     yield Panel(
         "transfer",
         "One language's counts on another's code, in bits per byte",
@@ -44,7 +37,7 @@ def transfer(selection: Selection) -> Iterator[Panel]:
         "is better. Compare within a column, and mind that rows differ in their training tokens.",
         counted(frame.groupby("language")["predictions"].max().sum(), "target"),
         rows,
-        chart=(cells + numbers).properties(width=alt.Step(110), height=alt.Step(36)),
+        chart=cells.properties(width=alt.Step(110), height=alt.Step(36)),
     )
 
 

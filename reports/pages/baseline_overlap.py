@@ -5,14 +5,16 @@ from collections.abc import Iterator
 import altair as alt
 
 from reports import charts
-from reports.panels import Panel, counted
+from reports.pages import overview
+from reports.pages.syntax import class_axis
+from reports.panels import Note, Panel, counted
 from reports.results import Rows
 from reports.selection import Selection
 
-SCOPES = {"all": "All tokens", "non_whitespace": "Without white space"}
+SCOPES = {scope: overview.SCOPES[scope] for scope in ("all", "non_whitespace")}
 
 
-def overlap(selection: Selection) -> Iterator[Panel]:
+def overlap(selection: Selection) -> Iterator[Panel | Note]:
     baseline = choose_baseline(selection)
     for scope in selection.controls.each("scope", "Targets", SCOPES):
         yield _overlap_panel(
@@ -27,7 +29,7 @@ def overlap(selection: Selection) -> Iterator[Panel]:
     yield _overlap_panel(
         selection,
         selection.read("ngram_overlap_by_syntax", "syntax", baseline=baseline),
-        alt.X("syntax:N", title="Syntax class of the target", axis=charts.bare_axis()),
+        class_axis("Syntax class of the target"),
         "syntax",
         "by syntax class",
         "A low share marks the tokens for which the transformer knows more than the counts.",
@@ -36,7 +38,9 @@ def overlap(selection: Selection) -> Iterator[Panel]:
 
 def _overlap_panel(
     selection: Selection, rows: Rows, x: alt.X, name: str, title: str, reading: str
-) -> Panel:
+) -> Panel | Note:
+    if rows.frame.empty:
+        return Note(f"The transformer has no right prediction to show {title}.")
     tips = [
         charts.tip("label", "Language"),
         charts.tip("model_hits", "Transformer right", ","),
@@ -47,10 +51,10 @@ def _overlap_panel(
         f"shared-{name}",
         f"Right predictions that the baseline shares, {title}",
         "Of the targets that the transformer gets right, the percentage that "
-        f"{', '.join(rows.frame['baseline'].unique()) or 'the baseline'} gets too. {reading}",
+        f"{rows.frame['baseline'].iloc[0]} gets too. {reading}",
         counted(rows.frame["model_hits"].sum(), "right prediction"),
         rows,
-        chart=charts.heatmap(rows.frame, x, y, "share", "Shared", tips),
+        chart=charts.heatmap(rows.frame, x, y, "share", tips),
     )
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from reports import charts, tables
 from reports.pages import baseline_counts
 from reports.pages.baseline_overlap import choose_baseline, overlap
-from reports.panels import Note, Page, Panel, Section, counted
+from reports.panels import Note, Page, Panel, Section, size
 from reports.results import Rows
 from reports.selection import Selection
 from reports.tables import Table
@@ -123,9 +123,7 @@ def _finite(rows: Rows, measure: str) -> np.ndarray:
 
 def _size(frame: pd.DataFrame) -> str:
     once = frame.drop_duplicates("language")
-    return (
-        f"{counted(once['predictions'].sum(), 'target')} in {counted(once['files'].sum(), 'file')}"
-    )
+    return size(once["predictions"].sum(), once["files"].sum())
 
 
 def _once_fitted(section: Callable[[Selection], Iterator[Panel]]) -> Section:

@@ -24,7 +24,6 @@ def layer_heatmap(selection: Selection) -> Panel:
         alt.X("layer:O", title="Layer", axis=charts.bare_axis()),
         charts.language_axis(list(selection.labels.values())),
         "null_ratio",
-        "Null ratio",
         [
             charts.tip("label", "Language"),
             charts.tip("layer", "Layer"),
@@ -80,7 +79,6 @@ def head_map(selection: Selection, measure: str) -> Panel:
         alt.X("layer:O", title="Layer", axis=charts.bare_axis()),
         alt.Y("head:O", title="Head", axis=charts.bare_axis()),
         measure,
-        MEASURES[measure],
         [
             charts.tip("layer", "Layer"),
             charts.tip("head", "Head"),

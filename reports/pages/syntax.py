@@ -1,5 +1,6 @@
 """Accuracy by syntax class, and by whole lexemes and their pieces."""
 
+import json
 from collections.abc import Iterator
 
 import altair as alt
@@ -30,15 +31,20 @@ MEASURES = {
 }
 
 
+def class_axis(title: str | None, **placement: str) -> alt.X:
+    names = f"{json.dumps(CLASSES)}[datum.value]"
+    axis = charts.bare_axis(labelExpr=names, **placement)
+    return alt.X("syntax:N", title=title, sort=list(CLASSES), axis=axis)
+
+
 def syntax_classes(selection: Selection) -> Iterator[Panel]:
     rows = selection.read("syntax_accuracy", "syntax")
     frame = rows.frame.assign(kind=rows.frame["syntax"].map(CLASSES))
     chart = charts.heatmap(
         frame,
-        alt.X("kind:N", title=None, sort=[*CLASSES.values()], axis=charts.bare_axis(orient="top")),
+        class_axis(None, orient="top"),
         charts.language_axis(list(selection.labels.values())),
         "top1",
-        "Top-1",
         [
             charts.tip("label", "Language"),
             charts.tip("kind", "Class"),

@@ -1,5 +1,7 @@
 """The Baselines page, in the browser and as the export draws it."""
 
+import re
+
 import pytest
 from ngram_runs import score_source
 from playwright.sync_api import expect
@@ -10,6 +12,7 @@ from reports.pages.baselines import PAGE
 from reports.panels import Note, Panel
 from reports.results import Results
 from reports.selection import Controls, Selection
+from warehouse.runs import Run
 from warehouse.store import Warehouse
 
 MARKUP = "<b>__a__</b>"
@@ -38,9 +41,19 @@ def test_the_page_says_what_to_run_before_a_fit_and_after_the_run_grows(tmp_path
     assert isinstance(note, Note)
     assert "has grown" in note.text
     panels = {item.name: item for item in rest if isinstance(item, Panel)}
-    assert panels["lead"].n == "80 targets in 2 files"
+    assert panels["lead"].n == "80 predictions in 2 files"
     assert "orders-top1" in panels
     assert "orders-perplexity" not in panels
+
+
+def test_a_model_that_is_never_right_gets_a_note_for_its_shared_predictions(project):
+    project.infer(run="wrong", files=1, predictions=2)
+    assert project.value("select count_if(correct) from predictions") == 0
+    project.run("ngram", "fit")
+    items = drawn(Run(Warehouse(project.warehouse), "wrong"))
+    notes = [item.text for item in items if isinstance(item, Note)]
+    assert len(notes) == 3
+    assert all("no right prediction" in note for note in notes)
 
 
 @pytest.fixture(scope="module")
@@ -55,10 +68,10 @@ def test_every_tab_is_drawn_and_code_stays_text(fitted, visit):
     page = visit("baselines", run=fitted)
     expect(page.get_by_role("row").filter(has_text="mle-4").last).to_contain_text("∞")
     for tab, text in [
-        ("Shared predictions", "Syntax class of the target"),
+        ("Shared predictions", "Identifier"),
         ("Across languages", "Trained on"),
         ("Zipf's law", "Share of tokens"),
         ("Suggestions and samples", MARKUP),
     ]:
         page.get_by_role("tab", name=tab).click()
-        expect(page.get_by_text(text).first).to_be_visible()
+        expect(page.get_by_text(re.compile(text)).first).to_be_visible()
