@@ -12,7 +12,7 @@ import torch
 
 from depthlens import UsageError
 from depthlens.infer.storing import token_texts
-from depthlens.models import load_run
+from depthlens.models import load_run, tokenizer_of
 from inference import InferenceError
 from inference.model.loading import longest_context
 from inference.probe import Probe
@@ -47,8 +47,7 @@ def probe_run(warehouse: Warehouse, name: str, window: str | Sequence[int]) -> W
 @lru_cache(maxsize=1)
 def _load(key: RunKey) -> tuple[Probe, Tokenizer, float]:
     run = Run(Warehouse(key.root), key.name)
-    tokenizer = Tokenizer.from_json(run.tokenizer_json())
-    return Probe(*load_run(run)), tokenizer, run.settings()["null_threshold"]
+    return Probe(*load_run(run)), tokenizer_of(run), run.settings()["null_threshold"]
 
 
 @lru_cache(maxsize=8)

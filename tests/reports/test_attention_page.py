@@ -3,10 +3,9 @@ import shutil
 
 import numpy as np
 import pytest
-import tokenizers
 import torch
 from playwright.sync_api import expect
-from transformers import GPT2Config, GPT2LMHeadModel
+from tiny import LAYERS, load_network, save_model, write_code
 from typer.testing import CliRunner
 
 from depthlens.cli import app
@@ -16,39 +15,17 @@ from reports.pages.attention import head_panel
 from warehouse import reader
 from warehouse.store import Warehouse
 
-CONTEXT, LAYERS, HEADS = 48, 3, 2
-
-
-def save_model(folder, seed):
-    """One token per byte, and weights large enough for some heads to be sharp."""
-    torch.manual_seed(seed)
-    shape = {"n_positions": 64, "n_embd": 16, "n_layer": LAYERS, "n_head": HEADS}
-    GPT2LMHeadModel(GPT2Config(vocab_size=256, initializer_range=0.7, **shape)).save_pretrained(
-        folder
-    )
-    alphabet = sorted(tokenizers.pre_tokenizers.ByteLevel.alphabet())
-    tokenizer = tokenizers.Tokenizer(
-        tokenizers.models.BPE({c: i for i, c in enumerate(alphabet)}, [])
-    )
-    tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False)
-    tokenizer.decoder = tokenizers.decoders.ByteLevel()
-    tokenizer.save(str(folder / "tokenizer.json"))
-
-
-def infer(store, folder):
-    save_model(folder / "model", seed=0)
-    (folder / "code.py").write_text("".join(f"x{n} = f({n}, 'y')\n" for n in range(20)))
-    settings = f"--run probed --lang python --lens logit --context {CONTEXT} --stride 8"
-    paths = ["--model", folder / "model", "--source", folder / "code.py", "--warehouse", store.root]
-    arguments = ["infer", *settings.split(), "--predictions", "16", *map(str, paths)]
-    assert CliRunner().invoke(app, arguments, catch_exceptions=False).exit_code == 0
+CONTEXT = 48
 
 
 @pytest.fixture(scope="module")
-def model(served, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("probed")
-    infer(served, folder)
-    return GPT2LMHeadModel.from_pretrained(folder / "model", attn_implementation="eager")
+def model(served, tiny_model, tmp_path_factory):
+    code = write_code(tmp_path_factory.mktemp("probed"), files=1)
+    settings = f"--run probed --lang python --lens logit --context {CONTEXT} --stride 8"
+    paths = ["--model", tiny_model, "--source", code, "--warehouse", served.root]
+    arguments = ["infer", *settings.split(), "--predictions", "16", *map(str, paths)]
+    assert CliRunner().invoke(app, arguments, catch_exceptions=False).exit_code == 0
+    return load_network(tiny_model)
 
 
 @pytest.fixture(scope="module")
@@ -78,9 +55,9 @@ def test_a_snippet_that_is_too_long_is_refused(served, model):
         probe_run(served, "probed", "x" * 65)
 
 
-def test_a_changed_or_missing_model_is_refused(tmp_path):
-    store = Warehouse(tmp_path / "data")
-    infer(store, tmp_path)
+def test_a_changed_or_missing_model_is_refused(project, tmp_path):
+    project.infer(run="probed", model=save_model(tmp_path / "model"), files=1)
+    store = Warehouse(project.warehouse)
     save_model(tmp_path / "model", seed=1)
     with pytest.raises(ReportError, match="no longer has the weights"):
         probe_run(store, "probed", "x")
