@@ -1,6 +1,6 @@
 """N-gram baselines beside the transformer, on the same targets."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import altair as alt
 import numpy as np
@@ -126,7 +126,7 @@ def _size(frame: pd.DataFrame) -> str:
     return size(once["predictions"].sum(), once["files"].sum())
 
 
-def _once_fitted(section: Callable[[Selection], Iterator[Panel]]) -> Section:
+def _once_fitted(section: Section) -> Section:
     def guarded(selection: Selection) -> Iterator[Panel | Note]:
         frame = selection.read("ngram_accuracy", "baseline").frame
         command = f"depthlens ngram fit --run {selection.run}"
