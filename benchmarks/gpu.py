@@ -2,8 +2,8 @@
 
 python -m benchmarks.gpu [--device cuda] [--precision bf16]
 
-Needs no network, and only torch, transformers and tuned-lens. Fails if fp32 results differ from
-the stock loop's.
+Needs no network, and only torch, transformers and tuned-lens. Fails if results differ from the
+stock loop's by more than rounding.
 """
 
 import argparse
@@ -12,11 +12,12 @@ import sys
 import time
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
 import torch
-from transformers import AutoModelForCausalLM, GPT2Config
+from transformers import AutoModelForCausalLM, GPT2Config, LlamaConfig
 from tuned_lens import TunedLens
 
 from benchmarks.stock import stock_windows
@@ -28,12 +29,21 @@ from inference.tally import Protocol, Slice
 
 THESIS_PREDICTIONS = 3_072_000
 CHECKED_WINDOWS = 4
+# Grouped queries and rotary positions, which GPT-2 does not have.
+SMALL_LLAMA: dict[str, Any] = {
+    "hidden_size": 384,
+    "intermediate_size": 512,
+    "num_hidden_layers": 8,
+    "num_attention_heads": 6,
+    "num_key_value_heads": 2,
+    "max_position_embeddings": 1024,
+}
 
 
 class Bench:
-    def __init__(self, device: str, config: GPT2Config, seconds: float) -> None:
+    def __init__(self, device: str, config: Any, seconds: float) -> None:
         torch.manual_seed(0)
-        self.device, self.context, self.seconds = device, config.n_positions, seconds
+        self.device, self.context, self.seconds = device, config.max_position_embeddings, seconds
         self.network = AutoModelForCausalLM.from_config(config, attn_implementation="eager").eval()
         self.lens = TunedLens.from_model(self.network).requires_grad_(False)
         for parameter in self.lens.layer_translators.parameters():
@@ -104,11 +114,15 @@ def main() -> None:
     arguments = parser.parse_args()
     bench = Bench(arguments.device, GPT2Config(), seconds=3)
     print(f"torch {torch.__version__} on {bench.scorer('fp32', 1).model.device_name}")
-    for precision in dict.fromkeys(["fp32", arguments.precision]):
-        differences = bench.differences(precision)
-        print(precision, "differs by:", ", ".join(f"{k} {v:.2g}" for k, v in differences.items()))
-        if precision == "fp32" and not np.max(list(differences.values())) < 1e-3:
-            sys.exit("fp32 results differ from the stock loop's.")
+    grouped = Bench(arguments.device, LlamaConfig(**SMALL_LLAMA), seconds=0)
+    for checked, precision in product(
+        [bench, grouped], dict.fromkeys(["fp32", arguments.precision])
+    ):
+        differences = checked.differences(precision)
+        name = f"{checked.network.config.model_type} in {precision}"
+        print(name, "differs by:", ", ".join(f"{k} {v:.2g}" for k, v in differences.items()))
+        if not np.max(list(differences.values())) < (1e-3 if precision == "fp32" else 0.2):
+            sys.exit(f"{name} is too far from the stock loop in fp32.")
     for stride in (1, 256):
         ours = bench.our_rate(arguments.precision, stride)
         stock, batch = bench.stock_rate(arguments.precision, stride)

@@ -12,7 +12,7 @@ import sys
 from depthlens.cli.runs import print_query
 from warehouse.store import Warehouse
 
-SETTINGS = [(1, "fp32"), (16, "fp32"), (64, "fp32"), (256, "fp32"), (256, "bf16"), (512, "fp32")]
+SETTINGS = [(stride, "fp32") for stride in (1, 16, 64, 256, 512)] + [(16, "bf16"), (256, "bf16")]
 TABLE = """
     with paired as (
         select

@@ -16,6 +16,7 @@ from inference.lens.fit import fit_lens, sample_states
 from inference.lens.quality import measure
 from inference.lens.ridge import WINDOW
 from inference.lens.translators import Lens
+from inference.model.loading import needing_memory
 from inference.model.traced import TracedModel
 from ingest.languages import Language
 from ingest.selection import slice_start
@@ -95,6 +96,7 @@ def fit(
     return lens, {"tokens": tokens, "steps": steps, "file_ids": [*train, *heldout]}
 
 
+@needing_memory("checking a lens", "Use --device cpu.")
 def report_card(model: TracedModel, lens: Lens, excerpts: Excerpts) -> dict[str, Any]:
     states = sample_states(model, list(excerpts.values()), CHECK_ROWS)
     kl, agreement = measure(model.head, lens, states)

@@ -8,8 +8,10 @@ import numpy as np
 from filelock import FileLock
 from platformdirs import user_cache_path
 
+from depthlens import UsageError
 from depthlens.cli.terminal import say
 from depthlens.fitting import fit
+from inference import InferenceError
 from inference.lens.folder import LensFolder, save_lens
 from inference.model.traced import TracedModel
 from ingest.languages import choose_languages
@@ -55,6 +57,19 @@ def _auto_lens(model: TracedModel, tokenizer: Tokenizer) -> LensFolder:
         if not folder.exists():
             say(f"Fitting a lens for {model.name} on the bundled sample. This happens once.")
             train = {file_id: ids[:AUTO_TOKENS] for file_id, ids in files.items()}
-            lens, record = fit(model, train, heldout={}, steps=0)
+            lens, record = fit(_in_fp32(model), train, heldout={}, steps=0)
             save_lens(lens, model, {"source": "sample:train", **record}, folder)
     return LensFolder(str(folder), folder)
+
+
+def _in_fp32(model: TracedModel) -> TracedModel:
+    """Runs of every precision share the lens, so it must not depend on which came first."""
+    if model.precision == "fp32":
+        return model
+    try:
+        return TracedModel.load(model.name, model.revision, "fp32", str(model.device))
+    except InferenceError as error:
+        raise UsageError(
+            f"--lens auto is fitted in fp32, which fails for {model.name} on {model.device}. Run "
+            f"`depthlens lens fit --precision {model.precision}`, and give its folder as --lens."
+        ) from error

@@ -3,7 +3,7 @@
 import logging
 import uuid
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import islice
 from typing import Any, Self
 
@@ -29,9 +29,10 @@ class Cluster:
     ) -> None:
         self._recipe, self._workers, self._scheduler, self._say = recipe, workers, scheduler, say
         self._name = f"depthlens-{uuid.uuid4().hex}"
-        self._files_per_task = 1
+        self._files_per_task, self._idle = 1, False
 
     def __enter__(self) -> Self:
+        logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # We report its errors.
         with ExitStack() as stack:
             address = self._scheduler or stack.enter_context(_local_cluster(self._workers or 1))
             try:
@@ -53,44 +54,57 @@ class Cluster:
 
     def score(self, slices: Iterable[Slice], progress: Progress = int) -> Iterator[FileScores]:
         """Dask gives a lost worker's tasks to another, and each task is gathered once."""
-        waiting, idle = iter(slices), False
+        waiting = iter(slices)
         running: set[distributed.Future] = set()
         while True:
-            workers = len(self._client.nthreads())
-            if not workers and not idle:
-                self._say("The cluster has no worker. Waiting for one.")
-            idle = not workers
-            while len(running) < TASKS_PER_WORKER * max(workers, 1):
-                if not (task := list(islice(waiting, self._files_per_task))):
-                    break
-                key = f"score-{uuid.uuid4().hex}"
-                running.add(self._client.submit(score_on_worker, self._name, task, key=key))
-            if not running:
-                return
-            with suppress(TimeoutError):
-                distributed.wait(running, POLL_SECONDS, return_when="FIRST_COMPLETED")
-            progress(0)
-            for future in [future for future in running if future.done()]:
-                running.remove(future)
-                results, self._files_per_task = self._result(future)
-                for scores in results:
-                    yield scores
-                    progress(len(scores.predictions["position"]))
+            with _talking_to_dask():
+                room = TASKS_PER_WORKER * max(self._count_workers(), 1) - len(running)
+            tasks = [list(islice(waiting, self._files_per_task)) for _ in range(room)]
+            with _talking_to_dask():
+                running |= {self._submit(task) for task in tasks if task}
+                if not running:
+                    return
+                finished = self._gather(running)
+            progress(sum(len(scores.predictions["position"]) for scores in finished))
+            yield from finished
 
-    def _result(self, future: Any) -> tuple[list[FileScores], int]:
-        try:
-            return future.result()
-        except (InferenceError, OSError):
-            raise
-        except Exception as error:  # Workers that keep dying, a lost scheduler, a missing package.
-            raise InferenceError(
-                f"The cluster failed a task ({first_line(error)}). See the workers' logs, then "
-                "repeat the command: finished files are stored."
-            ) from error
+    def _count_workers(self) -> int:
+        workers = len(self._client.nthreads())
+        if not workers and not self._idle:
+            self._say("The cluster has no worker. Waiting for one.")
+        self._idle = not workers
+        return workers
+
+    def _submit(self, task: list[Slice]) -> distributed.Future:
+        key = f"score-{uuid.uuid4().hex}"
+        return self._client.submit(score_on_worker, self._name, task, key=key)
+
+    def _gather(self, running: set[distributed.Future]) -> list[FileScores]:
+        with suppress(TimeoutError):
+            distributed.wait(running, POLL_SECONDS, return_when="FIRST_COMPLETED")
+        finished = []
+        for future in [future for future in running if future.done()]:
+            running.remove(future)
+            results, self._files_per_task = future.result()
+            finished += results
+        return finished
 
     def _unregister(self) -> None:
-        with suppress(OSError, RuntimeError, ValueError):  # The scheduler may be gone.
+        with suppress(InferenceError), _talking_to_dask():  # The scheduler may be gone.
             self._client.unregister_worker_plugin(self._name)
+
+
+@contextmanager
+def _talking_to_dask() -> Iterator[None]:
+    try:
+        yield
+    except InferenceError:
+        raise
+    except Exception as error:  # Workers that keep dying, a lost scheduler, a missing package.
+        raise InferenceError(
+            f"The cluster failed ({first_line(error)}). See its logs, then repeat the command: "
+            "finished files are stored."
+        ) from error
 
 
 def _local_cluster(workers: int) -> Any:

@@ -5,10 +5,12 @@ from torch import Tensor
 
 from inference.lens.translators import Lens, Translators
 from inference.model.argmax import vocabulary_argmax
+from inference.model.loading import SMALLER, needing_memory
 from inference.model.traced import TracedModel
 
 
 class Readout:
+    @needing_memory("the lens", SMALLER)
     def __init__(self, model: TracedModel, lens: Lens) -> None:
         self._head = model.head
         self._translate = Translators(lens, model.device)

@@ -22,7 +22,10 @@ def connect(warehouse: Warehouse) -> duckdb.DuckDBPyConnection:
     connection.execute("set global parquet_metadata_cache = true")
     for table in TABLES.values():
         if warehouse.folder(EMPTY, table.kind, "0", table.filename).exists():
-            connection.execute(parquet_view(table, warehouse.root))
+            try:
+                connection.execute(parquet_view(table, warehouse.root))
+            except duckdb.Error as error:
+                raise WarehouseError(explain(error)) from None
         else:
             connection.from_arrow(table.schema.empty_table()).create(table.relation)
     for statement in definitions():

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from filelock import FileLock, Timeout
 
 from warehouse import WarehouseError
-from warehouse.parts import PartWriter, publish_folder
+from warehouse.parts import PartWriter, find_damage, publish_folder
 from warehouse.schemas import Table
 from warehouse.store import Warehouse
 
@@ -90,19 +90,19 @@ class Run:
         self, table: Table, language: str | None = None, columns: list[str] | None = None
     ) -> Iterator[dict[str, Any]]:
         for part in self.parts(table.kind, language):
-            with pq.ParquetFile(part / table.filename) as file:
-                for batch in file.iter_batches(batch_size=64, columns=columns):
-                    yield from batch.to_pylist()
+            try:
+                with pq.ParquetFile(part / table.filename) as file:
+                    for batch in file.iter_batches(batch_size=64, columns=columns):
+                        yield from batch.to_pylist()
+            except (ValueError, OSError) as error:
+                raise _damaged(part, find_damage(part, thorough=True) or str(error)) from None
 
     def tokenizer_json(self) -> str:
         return (self.folder / "record" / "0" / TOKENIZER).read_text(encoding="utf-8")
 
     def require_intact(self) -> None:
         for part, damage in self.warehouse.damaged_parts(self.name, thorough=False).items():
-            raise WarehouseError(
-                f"The part {part} is damaged: {damage}. Set it aside with "
-                "`depthlens runs check --set-aside`, then repeat this command to compute it again."
-            )
+            raise _damaged(part, damage)
 
     @contextmanager
     def lock(self, subjects: Iterable[str], on_wait: Callable[[str], None]) -> Iterator[None]:
@@ -126,3 +126,10 @@ class Run:
 
     def _locks(self) -> Path:
         return self.warehouse.root / "locks" / self.name
+
+
+def _damaged(part: Path, damage: str) -> WarehouseError:
+    return WarehouseError(
+        f"The part {part} is damaged: {damage}. Set it aside with "
+        "`depthlens runs check --set-aside`, then repeat this command to compute it again."
+    )

@@ -1,5 +1,6 @@
 """Draws are stored before any scoring, so a resumed job needs nothing from its source."""
 
+import hashlib
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -19,6 +20,8 @@ from warehouse.parts import PartWriter
 from warehouse.runs import Run
 
 ALREADY_DRAWN = "already drawn"
+# Parts without tables. Each says that a source, as it then was, had nothing in a language.
+ABSENCES = "absences"
 
 
 class NoUsableFile(UsageError):
@@ -48,7 +51,17 @@ class Drawing:
 
     def is_due(self) -> bool:
         latest = self.latest()
-        return latest is None or latest["files_wanted"] < self._study.files
+        if latest is None or latest["files_wanted"] < self._study.files:
+            return True
+        return self._free_number() < latest["draw"]  # A damaged draw was set aside.
+
+    def absence(self) -> str:
+        state = repr((self._source.name, self._source.stamp(self.language)))
+        return f"{self.language.name}.{hashlib.sha256(state.encode()).hexdigest()[:12]}"
+
+    def is_absent(self) -> bool:
+        known = [part.name for part in self.run.parts(ABSENCES, self.language.name)]
+        return bool(known) and self.absence() in known and self.latest() is None
 
     def source_changed(self) -> bool:
         latest = self.latest()
@@ -72,10 +85,13 @@ class Drawing:
         # Where a repository is named, paths repeat between repositories.
         paths = [row["path"] for row in earlier if not row["repository"]]
         edited = dict.fromkeys(paths, "an earlier version is in the run")
-        number = latest["draw"] + 1 if (latest := self.latest()) else 1
+        number = self._free_number()
+        files = max(
+            [study.files, *(row["files_wanted"] for row in self.run.rows(schemas.DRAWS, name))]
+        )
         key, count = {"run": self.run.name, "language": name, "draw": number}, 0
         with open_pool(source, self.language, study.seed) as pool:
-            wanted = study.files - len(earlier)
+            wanted = files - len(earlier)
             for file in pool.draw(tokenizer, wanted, study.context, exclude, edited):
                 row = vars(file) | {
                     "token_ids": [file.token_ids],
@@ -94,12 +110,16 @@ class Drawing:
             "source": source.name,
             "source_revision": source.revision,
             "source_stamp": source.stamp(self.language),
-            "files_wanted": study.files,
+            "files_wanted": files,
             "files_drawn": count,
             "drawn_at": datetime.now(UTC),
         }
         part.append(schemas.DRAWS, key | record)
         return f"{name}.{number:04}"
+
+    def _free_number(self) -> int:
+        taken = {row["draw"] for row in self.run.rows(schemas.DRAWS, self.language.name)}
+        return min(set(range(1, len(taken) + 2)) - taken)
 
 
 def _summarise(skipped: list[Skipped]) -> str:

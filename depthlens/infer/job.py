@@ -4,7 +4,7 @@ from contextlib import ExitStack
 
 from depthlens import UsageError
 from depthlens.cli.terminal import say
-from depthlens.infer.drawing import Drawing, NoUsableFile
+from depthlens.infer.drawing import ABSENCES, Drawing, NoUsableFile
 from depthlens.infer.record import folder_stamp, open_tokenizer
 from depthlens.study import Hardware, Study
 from ingest.languages import choose_languages
@@ -24,6 +24,8 @@ class Job:
         self._source = open_source(study.source)
         self.run = Run(warehouse, study.run_name(self._source.name) if name is None else name)
         self._drawings = [Drawing(self.run, language, self._source, study) for language in chosen]
+        if not self._all_required:
+            self._drawings = [drawing for drawing in self._drawings if not drawing.is_absent()]
 
     def carry_out(self, hardware: Hardware) -> None:
         self._check_settings()
@@ -78,8 +80,7 @@ class Job:
         from depthlens.lenses import fitted_files
         from inference.model import loading
 
-        if not hardware.scheduler:
-            loading.pick_device(hardware.device)
+        loading.pick_device(hardware.device, here=not hardware.scheduler)
         model = self.study.model
         loading.require_context(loading.load_config(model), model, self.study.context)
         return fitted_files(self.study.lens, tokenizer)
@@ -96,6 +97,7 @@ class Job:
                 draws[drawing.stage(part, tokenizer, exclude)] = part
             except NoUsableFile as error:
                 lacking.append(str(error))
+                draws[drawing.absence()] = stack.enter_context(self.run.warehouse.stage(ABSENCES))
         problem = f"{self._source.name} has no usable file ({'; '.join(lacking)})."
         if lacking and (self._all_required or len(lacking) == len(self._drawings)):
             raise UsageError(f"{problem} Give another --source or --lang, or a shorter --context.")

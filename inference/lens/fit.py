@@ -9,11 +9,13 @@ from torch import Tensor
 from inference.lens.refine import BATCH_ROWS, Refiner
 from inference.lens.ridge import RidgeFit, window_states
 from inference.lens.translators import Lens
+from inference.model.loading import needing_memory
 from inference.model.traced import TracedModel
 
 HELDOUT_ROWS = 768
 
 
+@needing_memory("fitting a lens", "Run `depthlens lens fit` with --precision bf16 or --device cpu.")
 def fit_lens(
     model: TracedModel,
     train: Sequence[np.ndarray],

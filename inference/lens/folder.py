@@ -9,8 +9,12 @@ from pathlib import Path
 from typing import Any, Self
 
 import torch
-from huggingface_hub import hf_hub_download
-from huggingface_hub.errors import EntryNotFoundError, RepositoryNotFoundError
+from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from huggingface_hub.errors import (
+    EntryNotFoundError,
+    RemoteEntryNotFoundError,
+    RepositoryNotFoundError,
+)
 from tuned_lens.load_artifacts import load_lens_artifacts
 from tuned_lens.nn.lenses import TunedLensConfig
 from tuned_lens.utils import tensor_hash
@@ -139,6 +143,8 @@ def _download(name: str) -> Path:
     except (EntryNotFoundError, RepositoryNotFoundError):
         return load_lens_artifacts(name)[0].parent
     hf_hub_download(name, CONFIG, revision=folder.name)
-    with suppress(EntryNotFoundError):
-        hf_hub_download(name, FIT_RECORD, revision=folder.name)
+    # Known to be absent, or else fetched: a failure here must not pass for "no fitted files".
+    if try_to_load_from_cache(name, FIT_RECORD, revision=folder.name) is None:
+        with suppress(RemoteEntryNotFoundError):
+            hf_hub_download(name, FIT_RECORD, revision=folder.name)
     return folder

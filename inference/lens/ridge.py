@@ -55,6 +55,8 @@ class RidgeFit:
     def solve(self) -> Lens:
         if not self.tokens:
             raise InferenceError("The files are too short to fit a lens on. Give longer ones.")
+        if not self.gram.isfinite().all():
+            raise InferenceError("The model's states overflowed. Fit in bf16 or fp32.")
         solutions = []
         for gram, cross in zip(self.gram, self._cross, strict=True):
             gram, cross = gram.double(), cross.double()

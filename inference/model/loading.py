@@ -2,6 +2,8 @@
 
 import gc
 import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +13,18 @@ from transformers import AutoConfig, AutoModelForCausalLM, logging
 
 from inference import InferenceError, first_line
 
+SMALLER = "Use --precision bf16, a smaller model or a larger device."
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
 
-def pick_device(name: str | None) -> torch.device:
+def pick_device(name: str | None, here: bool = True) -> torch.device:
+    """For a device on another machine, only the spelling can be checked."""
     if name is None:
         return torch.device("cuda" if torch.cuda.is_available() else "cpu")
     kind, _, index = name.partition(":")
     if name != "cpu" and not (kind == "cuda" and (index.isdigit() or name == kind)):
         raise InferenceError(f"Unknown device {name!r}. Use cpu, cuda or cuda:N.")
-    if kind == "cuda" and int(index or 0) >= torch.cuda.device_count():
+    if here and kind == "cuda" and int(index or 0) >= torch.cuda.device_count():
         raise InferenceError(
             f"There is no device {name}: torch {torch.__version__} sees "
             f"{torch.cuda.device_count()} GPUs. Use --device cpu, or install a CUDA build of torch."
@@ -39,10 +43,13 @@ def load_checkpoint(name: str, revision: str | None = None) -> Any:
     """In the checkpoint's own type. Runs none of its code, and unpickles only tensors."""
     logging.disable_progress_bar()  # Of reading weights; downloads keep theirs.
     enable_progress_bars()
+    config = load_config(name, revision)
+    config.dtype = None  # Trust the weights: a config that names a narrower type would round them.
     try:
         loaded: Any = AutoModelForCausalLM.from_pretrained(
             name,
             revision=revision,
+            config=config,
             dtype="auto",
             attn_implementation="eager",
             trust_remote_code=False,
@@ -93,6 +100,14 @@ def fingerprint(tensors: Any) -> str:
         digest.update(str(tuple(tensor.shape)).encode())
         digest.update(values[:: len(values) // 1021 | 1].float().cpu().numpy().tobytes())
     return digest.hexdigest()[:16]
+
+
+@contextmanager
+def needing_memory(what: str, advice: str) -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        raise InferenceError(f"The device has too little memory for {what}. {advice}") from error
 
 
 def release_memory() -> None:

@@ -33,11 +33,8 @@ class TracedModel:
         self.fingerprint = loading.fingerprint(tensor for _, tensor in weights)
         del weights  # So that swapping a layer frees it.
         try:
-            self._take_over(network.eval().requires_grad_(False))
-        except torch.OutOfMemoryError as error:
-            raise InferenceError(
-                f"The model {name} does not fit on {self.device}. Try --precision bf16."
-            ) from error
+            with loading.needing_memory(f"{name} in {precision}", loading.SMALLER):
+                self._take_over(network.eval().requires_grad_(False))
         except (LookupError, TypeError, AttributeError, ValueError, RuntimeError) as error:
             raise InferenceError(
                 f"depthlens cannot reproduce {name} ({type(network).__name__}) in {precision}: "
@@ -89,6 +86,8 @@ class TracedModel:
         ids = (torch.arange(length)[None] * 37 + 11) % self.config.vocab_size
         expected = network(ids, output_attentions=True, use_cache=False)
 
+        # Nothing is padded, and GPT-2's search for this token would make the host wait for a GPU.
+        self.config.pad_token_id = None
         blocks: Any = anatomy.blocks(network)
         for index, block in enumerate(blocks):
             surgery.swap_linear_layers(block, loading.DTYPES[self.precision], self.device)

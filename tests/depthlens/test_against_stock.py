@@ -1,5 +1,6 @@
 """Stored rows against plain transformers and the tuned-lens library, one target at a time."""
 
+import json
 from collections import defaultdict
 
 import numpy as np
@@ -11,6 +12,7 @@ from tuned_lens import TunedLens
 import depthlens
 from benchmarks.stock import stock_windows
 from inference.lens.folder import LensFolder
+from inference.model.traced import TracedModel
 
 
 def assert_equal_to_stock(project, network, lens, threshold=0.9, every=1):
@@ -100,3 +102,10 @@ def test_a_real_model_with_the_auto_lens(project):
     assert np.mean([row["correct"] for row in rows]) > 0.3
     assert len(LensFolder.find(str(folder)).fitted_files()) == 18
     assert len(project.value("select model_revision from runs")) == 40
+
+
+def test_fp32_weights_are_not_rounded_to_the_type_that_their_config_names(tmp_path):
+    model = tiny.save_model(tmp_path / "model")
+    config = json.loads((model / "config.json").read_text())
+    (model / "config.json").write_text(json.dumps(config | {"dtype": "bfloat16"}))
+    assert TracedModel.load(str(model)).head.weight.equal(tiny.load_network(model).lm_head.weight)

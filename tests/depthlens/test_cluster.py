@@ -87,3 +87,12 @@ def test_an_unreachable_scheduler_leaves_no_run(project, monkeypatch):
         closed.bind(("127.0.0.1", 0))
         assert "Cannot reach" in project.refusal(scheduler=f"127.0.0.1:{closed.getsockname()[1]}")
     assert project.value("select count(*) from runs") == 0
+
+
+def test_a_lost_scheduler_is_one_line(project, monkeypatch):
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 1)
+    with distributed.LocalCluster(
+        n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+    ) as empty:
+        monkeypatch.setattr(storing.ScoreStore, "publish_if_due", lambda _: empty.close())
+        assert "The cluster failed" in project.refusal(scheduler=empty.scheduler_address)

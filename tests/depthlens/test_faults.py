@@ -204,3 +204,25 @@ def test_a_folder_with_files_of_the_same_names_is_left_alone(project):
     (project.warehouse / "staging" / "mine").mkdir(parents=True)
     assert "is not a warehouse" in project.refusal()
     assert [path.name for path in project.warehouse.rglob("*")] == ["staging", "mine"]
+
+
+def test_the_first_of_two_draws_is_zeroed_and_drawn_again(project, uninterrupted):
+    project.infer(files=2)
+    project.infer()
+    [file] = project.warehouse.glob("parts/*/draws/python.0001/drawn_files.parquet")
+    file.write_bytes(bytes(file.stat().st_size))
+    assert str(file.parent) in project.refusal()
+    project.run("runs", "check", "--set-aside")
+    project.infer()
+    assert project.results() == uninterrupted
+    assert project.value("select progress from runs") == 1
+
+
+def test_a_finished_run_does_not_read_its_source_for_the_languages_it_lacked(project, monkeypatch):
+    project.infer(lang=None)
+    with monkeypatch.context() as patch:
+        patch.setattr(FolderSource, "read", None)
+        assert "already holds" in project.infer(lang=None).stderr
+    tiny.write_code(project.source, suffixes=("jl",))
+    project.infer(lang=None)
+    assert project.value("select languages from runs") == ["go", "julia", "python"]

@@ -132,3 +132,10 @@ def test_the_report_card_equals_the_library(project, tiny_model, tmp_path):
                 )
                 assert kl.item() == pytest.approx(expected.item(), rel=1e-3)
                 assert agreement == (guess.argmax(-1) == own.argmax(-1)).double().mean()
+
+
+def test_the_auto_lens_is_the_same_whichever_precision_comes_first(project, tmp_path, monkeypatch):
+    for precision in ("bf16", "fp32"):
+        monkeypatch.setenv("DEPTHLENS_CACHE", str(tmp_path / precision))
+        project.infer(lens="auto", precision=precision, files=1)
+    assert project.rows("select count(*), count(distinct lens_fingerprint) from runs") == [(2, 1)]
