@@ -18,6 +18,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from benchmarks.synthetic_baselines import write_baselines
 from ingest.languages import LANGUAGES
 from warehouse import schemas
 from warehouse.runs import Run
@@ -86,6 +87,7 @@ def write_run(warehouse: Warehouse, predictions: int, name: str = "synthetic") -
                         scores.append(schemas.SCORED_FILES, scored)
                     run.publish(scores, f"{language}.{first}")
             run.publish(draws, f"{language}.1")
+        write_baselines(run, language, model)
 
 
 def _write_record(run: Run, vocabulary: Vocabulary) -> None:

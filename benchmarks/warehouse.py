@@ -113,7 +113,9 @@ def main() -> None:
     parser.add_argument("predictions", type=int, nargs="?", default=3_072_000, help="per run")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="generate there once, and reuse")
     arguments = parser.parse_args()
-    chromium = next(filter(None, map(shutil.which, ["chromium", "google-chrome"])), None)
+    chromium = next(
+        filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
+    )
     if chromium is None:
         sys.exit("Timing the pages needs Chromium or Chrome on PATH.")
     with TemporaryDirectory() as scratch, sync_playwright() as playwright:

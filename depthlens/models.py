@@ -1,11 +1,10 @@
 """The model and lens of a run, exactly as the run first had them."""
 
 import shutil
-from dataclasses import fields
-from typing import Any
 
 from depthlens import UsageError
 from depthlens.lenses import find_lens
+from depthlens.stored import study_of, tokenizer_of
 from depthlens.study import Study
 from inference.lens.folder import LensFolder
 from inference.lens.translators import Lens
@@ -19,15 +18,6 @@ KEPT = "translators"
 
 def load_run(run: Run, device: str | None = None) -> tuple[TracedModel, Lens]:
     return load_model_and_lens(run, study_of(run), tokenizer_of(run), device)
-
-
-def tokenizer_of(run: Run) -> Tokenizer:
-    return Tokenizer.from_json(run.tokenizer_json())
-
-
-def study_of(run: Run, source: str = "sample") -> Study:
-    settings: dict[str, Any] = run.settings() | {"source": source, "files": 1}
-    return Study(**{field.name: settings[field.name] for field in fields(Study)})
 
 
 def load_model_and_lens(

@@ -12,7 +12,8 @@ import torch
 
 from depthlens import UsageError
 from depthlens.infer.storing import token_texts
-from depthlens.models import load_run, tokenizer_of
+from depthlens.models import load_run
+from depthlens.stored import tokenizer_of
 from inference import InferenceError
 from inference.model.loading import longest_context
 from inference.probe import Probe

@@ -90,7 +90,4 @@ def _results(root: Path, parts: State) -> Results:
 @lru_cache(maxsize=1)
 def _connection(root: Path, empty_parts: State) -> duckdb.DuckDBPyConnection:
     """It sees new parts by itself, of every kind that had its empty part when it was opened."""
-    try:
-        return reader.connect(Warehouse(root))
-    except duckdb.Error as error:
-        raise WarehouseError(reader.explain(error)) from None
+    return reader.connect(Warehouse(root))

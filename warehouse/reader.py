@@ -11,7 +11,7 @@ import duckdb
 from warehouse import WarehouseError
 from warehouse.schemas import TABLES
 from warehouse.store import EMPTY, Warehouse
-from warehouse.views import definitions, parquet_view
+from warehouse.views import DEFERRED, definitions, parquet_view
 
 
 def connect(warehouse: Warehouse) -> duckdb.DuckDBPyConnection:
@@ -22,13 +22,10 @@ def connect(warehouse: Warehouse) -> duckdb.DuckDBPyConnection:
     connection.execute("set global parquet_metadata_cache = true")
     for table in TABLES.values():
         if warehouse.folder(EMPTY, table.kind, "0", table.filename).exists():
-            try:
-                connection.execute(parquet_view(table, warehouse.root))
-            except duckdb.Error as error:
-                raise WarehouseError(explain(error)) from None
+            connection.execute(parquet_view(table, warehouse.root, DEFERRED))
         else:
             connection.from_arrow(table.schema.empty_table()).create(table.relation)
-    for statement in definitions():
+    for statement in definitions(DEFERRED):
         connection.execute(statement)
     return connection
 

@@ -10,6 +10,9 @@ from pathlib import Path
 
 from warehouse.schemas import TABLES, Table
 
+# A view is then checked when it is first read, so connecting lists no files.
+DEFERRED = " with (defer_binding)"
+
 
 @dataclass(frozen=True)
 class View:
@@ -44,17 +47,17 @@ def views() -> dict[str, View]:
     return {name: found[name] for name in TopologicalSorter(graph).static_order()}
 
 
-def definitions() -> list[str]:
+def definitions(options: str = "") -> list[str]:
     """Macros and views, for a database that already has the `stored_*` relations."""
     macros = (sql_folder() / "macros" / "macros.sql").read_text(encoding="utf-8")
-    return [macros, *(f"create view {view.name} as\n{view.sql};\n" for view in views().values())]
+    return [macros, *(f"create view {v.name}{options} as\n{v.sql};\n" for v in views().values())]
 
 
-def parquet_view(table: Table, root: Path) -> str:
+def parquet_view(table: Table, root: Path, options: str = "") -> str:
     """The glob is expanded by every query, so an open connection sees new parts."""
     pattern = f"{glob.escape(root.as_posix())}/parts/*/{table.kind}/*/{table.filename}"
     return (
-        f"create view {table.relation} as "
+        f"create view {table.relation}{options} as "
         f"from read_parquet({quote(pattern)}, hive_partitioning = false);\n"
     )
 

@@ -7,6 +7,7 @@ from depthlens import UsageError
 from depthlens.baselines import DEFAULT_TOKENS
 from depthlens.baselines.shelf import Shelf
 from depthlens.baselines.training import Identities, TrainingSet
+from depthlens.stored import tokenizer_of
 from inference.ngram import Counts, Model, Settings, build, sample, suggest, tune
 from ingest.languages import LANGUAGES, find_language
 from ingest.sources import RawFile, open_source
@@ -35,7 +36,7 @@ class Completer:
                 "Make them with `depthlens ngram fit`, or give --source SRC.",
             )
         ]
-        tokenizer, context = Tokenizer.from_json(run.tokenizer_json()), run.settings()["context"]
+        tokenizer, context = tokenizer_of(run), run.settings()["context"]
         if asked.order <= shelf.counts_order():
             counts = shelf.counts()
         else:

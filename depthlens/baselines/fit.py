@@ -11,6 +11,7 @@ from depthlens.baselines.scored import Scored
 from depthlens.baselines.shelf import Rows, Shelf
 from depthlens.baselines.training import TrainingSet
 from depthlens.cli.terminal import progress_bar, say
+from depthlens.stored import tokenizer_of
 from inference.ngram import Counts, Settings, build, tune
 from ingest.languages import LANGUAGES, find_language
 from ingest.sources import open_source
@@ -68,7 +69,7 @@ class _Job:
 
     @cached_property
     def tokenizer(self) -> Tokenizer:
-        return Tokenizer.from_json(self.run.tokenizer_json())
+        return tokenizer_of(self.run)
 
     def fit(
         self, shelf: Shelf, wanted: dict[str, Settings], source: str | None, tokens: int | None

@@ -84,7 +84,7 @@ def check(
     """Store a report card: KL and agreement on files that the lens was not fitted on."""
     from functools import cache
 
-    from depthlens import fitting, lenses, models
+    from depthlens import fitting, lenses, models, stored
     from depthlens.study import load_study
     from ingest.languages import choose_languages
     from ingest.sources import open_source
@@ -100,8 +100,8 @@ def check(
     sources = _sources_of(found) if found and not source else {}
     languages = choose_languages(lang or list(sources))
     if found:
-        settings = models.study_of(found, settings.source)
-    tokenizer = models.tokenizer_of(found) if found else Tokenizer.load(settings.model)
+        settings = stored.study_of(found, settings.source)
+    tokenizer = stored.tokenizer_of(found) if found else Tokenizer.load(settings.model)
     fitted = set(
         found.settings()["fitted"] if found else lenses.fitted_files(settings.lens, tokenizer)
     )

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from depthlens import UsageError
 from depthlens.infer.storing import token_texts
+from depthlens.stored import tokenizer_of
 from depthlens.study import Study
 from ingest.sources.base import stamp_files
 from ingest.tokens import Tokenizer
@@ -27,7 +28,7 @@ def folder_stamp(study: Study) -> str:
 
 def open_tokenizer(run: Run, study: Study) -> Tokenizer:
     if run.parts("record"):
-        return Tokenizer.from_json(run.tokenizer_json())
+        return tokenizer_of(run)
     return Tokenizer.load(study.model, run.settings()["model_revision"] if run.exists() else None)
 
 
