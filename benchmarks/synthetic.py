@@ -148,7 +148,7 @@ def _predictions(
         "target_rank": np.where(correct, 1, 1 + random.geometric(0.15, TARGETS)),
         "layer_ids": layer_ids,
         "null_heads": random.integers(HEADS, size=(TARGETS, LAYERS)),
-        "null_ratios": ratios,
+        "null_rows": (ratios * CONTEXT).astype(np.int32),
         "null_weights": weights,
         "deep_null_ratio": ratios[:, LAYERS // 2 - 1 :].mean(axis=1),
         "deep_null_weight": weights[:, LAYERS // 2 - 1 :].mean(axis=1),

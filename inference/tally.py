@@ -64,9 +64,11 @@ class Tally:
         rows["target_rank"] = np.where(rows["correct"], 1, np.maximum(rows["target_rank"], 2))
         rows["depth"], rows["first_depth"] = depths(rows["layer_ids"])
         rows["null_heads"] = self._sampled
+        ratios = rows.pop("null_ratios")
+        rows["null_rows"] = np.rint(ratios * rows["context_length"][:, None]).astype(np.int32)
         for name in ("null_weights", "deep_null_ratio", "deep_null_weight"):
             rows[name] = _shorten(rows[name])
-        return FileScores(self.piece.file_id, rows, self._head_means(rows["null_ratios"]), machine)
+        return FileScores(self.piece.file_id, rows, self._head_means(ratios), machine)
 
     def _head_means(self, sampled_ratios: np.ndarray) -> Columns:
         layer, head = np.indices(self._sums.shape[1:]).reshape(2, -1)

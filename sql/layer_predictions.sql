@@ -8,7 +8,7 @@ with layers as (
         generate_subscripts(layer_ids, 1) as layer,
         unnest(layer_ids) as token_id,
         unnest(null_heads) as head,
-        unnest(null_ratios) as null_ratio,
+        unnest(null_rows) / context_length as null_ratio,
         unnest(null_weights) as null_weight
     from predictions
 )

@@ -22,7 +22,7 @@ arbitrary as (
         run,
         language,
         count(*) as n,
-        avg(list_var_samp(deep_entries(null_ratios))) as own_variance
+        avg(list_var_samp(deep_entries(null_rows)) / context_length / context_length) as own_variance
     from predictions
     group by run, language
 ),

@@ -9,7 +9,8 @@
 -- target_rank: The true token's rank, from 1.
 -- layer_ids: Each layer's argmax: through the lens, and for the last layer the model's own.
 -- null_heads: The head drawn in each layer, from 0.
--- null_ratios: That head's share of context rows that put `null_threshold` on the first token.
+-- null_rows: How many of that head's context rows put `null_threshold` on the first token.
+-- null_ratios: null_rows / context_length.
 -- null_weights: That head's attention from the predicting row to the first token.
 -- deep_null_ratio: The mean null ratio of all heads in the deep layers.
 -- deep_null_weight: The mean null weight of all heads in the deep layers.
@@ -17,5 +18,8 @@
 -- lexeme_pieces: How many tokens the lexeme has.
 -- lexeme_in_context: The same lexeme occurred earlier in what the model saw.
 -- tier: 0 for white space, 1 for other excluded tokens, 2 for the rest. See `scopes`.
-select *, token_tier(target) as tier
+select
+    *,
+    list_transform(null_rows, lambda counted: counted / context_length) as null_ratios,
+    token_tier(target) as tier
 from stored_predictions

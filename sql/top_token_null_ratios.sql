@@ -12,7 +12,13 @@ with listed as (
 ),
 
 early as (
-    select run, language, if(correct, 'best', 'worst') as kind, trimmed(target) as token, null_ratios
+    select
+        run,
+        language,
+        if(correct, 'best', 'worst') as kind,
+        trimmed(target) as token,
+        context_length,
+        null_rows
     from predictions
     where depth = 1
 ),
@@ -20,10 +26,10 @@ early as (
 heads as (
     select
         listed.*,
-        len(null_ratios) as layers,
-        generate_subscripts(null_ratios, 1) as layer,
-        unnest(null_ratios) as null_ratio,
-        list_var_samp(deep_entries(null_ratios)) as own_variance
+        len(null_rows) as layers,
+        generate_subscripts(null_rows, 1) as layer,
+        unnest(null_rows) / context_length as null_ratio,
+        list_var_samp(deep_entries(null_rows)) / context_length / context_length as own_variance
     from listed
     join early using (run, language, kind, token)
 )

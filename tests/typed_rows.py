@@ -55,9 +55,11 @@ RECORD = {
 
 def _complete(typed, position, ids, layers):
     predicted = typed.get("predicted", typed["target"] if typed["correct"] else "?")
+    length = typed.get("context_length", 1024 if "null_ratios" in typed else 1)
     return {
         "position": position,
-        "context_length": 1,
+        "context_length": length,
+        "null_rows": [round(share * length) for share in typed.get("null_ratios", [0] * layers)],
         "target_id": ids[typed["target"]],
         "target_bytes": len(typed["target"].encode()),
         "predicted": predicted,
