@@ -1,4 +1,4 @@
-"""The views behind the token and depth pages, on examples small enough to work by hand."""
+"""The views behind the token and depth pages, on small worked examples."""
 
 import random
 from collections import Counter

@@ -1,4 +1,4 @@
-"""The thesis's metrics, each against a few rows worked out by hand."""
+"""The thesis's metrics, each against a small worked example."""
 
 import math
 import random
