@@ -26,7 +26,7 @@ MODELS = ["openai-community/gpt2", "HuggingFaceTB/SmolLM2-135M"]
 CONTEXT = 1024
 # Stride: (files, predictions a file). Every window costs the same, so the stock loop is timed
 # on the first few.
-WORK = {1: (1, 16), 256: (4, 768)}
+WORK = {1: (1, 32), 256: (6, 768)}
 STOCK_WINDOWS = 3
 COLUMNS = ["model", "stride", "precision", "s/window", "stock s", "SDPA s", "× stock", "× SDPA"]
 COLUMNS += ["% of limit", "start-up s"]

@@ -11,7 +11,7 @@ from inference.model.head import Head
 from inference.model.products import Product, linear, seconds
 
 BLOCK = 256
-ROWS_AT_ONCE = {"cpu": 256, "cuda": 8192}
+ROWS_AT_ONCE = {"cpu": 512, "cuda": 8192}
 # Standard deviations of rounding error allowed on each logit. Two logits would have to be off by
 # 6.4 deviations of their difference, one case in 10¹⁰ near-ties, for the argmax to be missed.
 DEVIATIONS = 4.5
@@ -61,7 +61,7 @@ class Shortlist:
         blocks = whitened[self._tokens]
         self._lengths = blocks.norm(dim=-1).amax(1)
         weights, self._steps = _quantise(blocks.flatten(1))
-        self._weights = weights.view(-1, blocks.shape[-1]).T
+        self._weights = weights.view(-1, blocks.shape[-1]).T.contiguous()
         self._logits = torch.empty(ROWS_AT_ONCE["cpu"], self._tokens.numel(), dtype=torch.int32)
 
     def __call__(self, normed: Tensor) -> Tensor:
@@ -114,6 +114,6 @@ def has_fast_int8() -> bool:
     """Without VNNI instructions the int8 product is a slow loop, or saturates."""
     ones = torch.ones(512, 512)
     extreme = torch.full((512, 512), 127, dtype=torch.int8)
-    if not (torch._int_mm(extreme, extreme.T) == 127 * 127 * 512).all():
+    if not (torch._int_mm(extreme, extreme) == 127 * 127 * 512).all():
         return False
-    return seconds(lambda: torch._int_mm(extreme, extreme.T)) < seconds(lambda: linear(ones, ones))
+    return seconds(lambda: torch._int_mm(extreme, extreme)) < seconds(lambda: linear(ones, ones))

@@ -35,28 +35,38 @@ def _flash(query: Tensor, key: Tensor, value: Tensor, scale: float) -> tuple[Ten
 
 
 def tiled(query: Tensor, key: Tensor, value: Tensor, scale: float) -> tuple[Tensor, Tensor]:
-    """A few rows of one head group at a time, so that scores stay in the CPU's cache.
+    """A few rows at a time, so that their scores stay in the CPU's cache.
 
     For CPUs on which oneDNN's products are much faster than those inside the fused kernel.
     """
     batch, heads, length, _ = query.shape
-    groups = key.shape[1]
-    rows = min(length, TILE_ROWS if groups == heads else TILE_ROWS // 2)
+    groups, rows = key.shape[1], min(length, TILE_ROWS)
     # Heads that share keys become extra rows: [B·G, T, H/G, D].
     queries = query.unflatten(1, (groups, -1)).transpose(2, 3)
     queries = torch.mul(queries, scale, out=query.new_empty(queries.shape)).flatten(0, 1)
     keys, values = key.flatten(0, 1).contiguous(), value.flatten(0, 1).contiguous()
+    output = query.new_empty(*queries.shape[:-1], values.shape[-1])
+    null_weights = torch.empty(queries.shape[:-1])
     future = torch.full((rows, rows), -torch.inf, dtype=query.dtype).triu(1)[:, None]
-    outputs, nulls = [], []
-    for own_queries, own_keys, own_values in zip(queries, keys, values, strict=True):
-        for start in range(0, length, rows):
-            stop = min(start + rows, length)
-            count = stop - start
-            scores = onednn_linear(own_queries[start:stop], own_keys[:stop])
-            scores[..., start:].add_(future[:count, :, :count])
+    together = 1 if query.dtype == torch.float32 else groups
+    for start in range(0, length, rows):
+        stop = min(start + rows, length)
+        mask = future[: stop - start, :, : stop - start]
+        tile = [tensor[:, start:stop] for tensor in (queries, output, null_weights)]
+        seen = [keys[:, :stop], values[:, :stop].mT]
+        for q, out, null, k, v in zip(*(t.split(together) for t in tile + seen), strict=True):
+            scores = _product(q, k)
+            scores[..., start:].add_(mask)
             weights = torch.softmax(scores, -1, out=scores)
-            nulls.append(weights[..., 0].clone())
-            outputs.append(onednn_linear(weights, own_values[:stop].T))
-    output = torch.cat(outputs).view(batch, groups, length, -1).transpose(1, 2)
-    null_weights = torch.cat(nulls).view(batch, groups, length, -1).transpose(2, 3)
-    return output.reshape(batch, length, heads, -1), null_weights.flatten(1, 2).float()
+            null.copy_(weights[..., 0])
+            out.copy_(_product(weights, v))
+    output = output.view(batch, groups, length, -1).transpose(1, 2)
+    null_weights = null_weights.view(batch, groups, length, -1).transpose(2, 3)
+    return output.reshape(batch, length, heads, -1), null_weights.flatten(1, 2)
+
+
+def _product(left: Tensor, right: Tensor) -> Tensor:
+    """[G, R, H/G, K] by [G, N, K]. A batched product reaches oneDNN only in 16 bits."""
+    if len(right) == 1:
+        return onednn_linear(left, right[0])
+    return (left.flatten(1, 2) @ right.mT).unflatten(1, left.shape[1:3])
