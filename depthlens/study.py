@@ -108,7 +108,8 @@ def _locate(settings: dict[str, Any], base: Path) -> dict[str, Any]:
             raise UsageError(f"{key} is empty.")
         if key != "source" and "://" in settings[key]:  # Not echoed: it may hold a token.
             raise UsageError(f"{key} is a URL. Give a Hub id such as owner/name, or a folder.")
-        path = base / os.path.expanduser(settings[key])  # noqa: PTH111 (never raises)
-        if settings[key] not in LOCATIONS[key] and path.exists():
+        # Unlike pathlib these never raise, so a URL with a long token is not echoed in an error.
+        path = base / os.path.expanduser(settings[key])  # noqa: PTH111
+        if settings[key] not in LOCATIONS[key] and os.path.exists(path):  # noqa: PTH110
             located[key] = str(path.resolve() if path.is_dir() else path.absolute())
     return located

@@ -117,5 +117,7 @@ def _local_cluster(workers: int) -> Any:
         n_workers=workers,
         threads_per_worker=max(1, CPU_COUNT // workers),
         memory_limit=0,
+        # Ctrl-C reaches every process of the terminal. The job stops its workers itself.
+        preload=["import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"],
         silence_logs=logging.ERROR,
     )

@@ -216,3 +216,15 @@ assert "torch" not in sys.modules
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     )
     assert done.stdout.startswith("[(3,)]")
+
+
+def test_a_token_in_a_git_url_reaches_no_record_or_message(project):
+    git = ["git", "-C", project.source, "-c", "user.name=a", "-c", "user.email=a@example.org"]
+    for arguments in (["init", "-q"], ["add", "."], ["commit", "-qm", "Add code"]):
+        subprocess.run([*git, *arguments], check=True)
+    token = "s3cret" * 60
+    result = project.infer(source=f"file://me:{token}@localhost{project.source}")
+    stored = project.rows("from runs") + project.rows("from run_languages")
+    settings = [path.read_text() for path in project.warehouse.glob("parts/*/settings.json")]
+    assert project.value("select count(*) from files") == 4
+    assert "s3cret" not in f"{result.output}{stored}{settings}"
