@@ -81,7 +81,7 @@ class GitSource(Source):
 def _public(url: str) -> str:
     """Over HTTP even the user's name may be a token. Over SSH it is part of the address."""
     scheme, _, rest = url.partition("://")
-    if not rest or scheme.lower() == "file":
+    if not rest or rest.startswith("/"):  # No host, so an @ belongs to the path.
         return url
     credentials, _, address = rest.rpartition("@")
     user = credentials.partition(":")[0] + "@" if credentials and scheme.lower() == "ssh" else ""
