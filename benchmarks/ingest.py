@@ -20,7 +20,6 @@ from pathlib import Path
 from ingest.languages import LANGUAGES
 from ingest.selection import Pool
 from ingest.sources import open_source
-from ingest.sources.base import has_extension
 from ingest.tokens import Tokenizer
 
 MODEL = "HuggingFaceTB/SmolLM2-135M"
@@ -54,7 +53,7 @@ def main() -> None:
         (language.name, path)
         for language in DEFAULT_LANGUAGES
         for path in paths
-        if has_extension(path.name, language)
+        if language.has_extension(path.name)
     ]
     if len(files) < max(SIZES):
         parser.error(f"the corpus has {len(files):,} source files; it needs {max(SIZES):,}")

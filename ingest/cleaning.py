@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from ingest.docstrings import find_docstrings
+from ingest.docstrings import scan_with_docstrings
 from ingest.languages import Language
-from ingest.scanner import Span, scan
+from ingest.scanner import Span
 
 # Once line ends are unified no text holds a carriage return, so these marks cannot clash.
 _GAP = "\rg"
@@ -19,21 +19,20 @@ def clean(text: str, language: Language) -> str:
     A comment between two tokens leaves one space, or a newline if it spanned lines. Lines that
     removal emptied go, lines that were empty stay, and nothing inside a string changes.
     """
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
-    spans = scan(text, language.lexicon)
-    if docstrings := find_docstrings(text, spans, language.lexicon):
-        spans += [("comment", start, end, False) for start, end in docstrings]
-        spans.sort(key=lambda span: (span[1], -span[2], span[0] != "comment"))
+    text = unify_line_ends(text)
+    spans = scan_with_docstrings(text, language.lexicon)
     marked = "".join(_mark(text, spans))
     return "\n".join(_tidy(marked.split("\n"))).replace(_NEWLINE_IN_STRING, "\n")
+
+
+def unify_line_ends(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _mark(text: str, spans: list[Span]) -> Iterator[str]:
     """Put gaps in place of comments, and hide the line ends inside strings."""
     position = 0
     for kind, start, end, _ in spans:
-        if start < position:
-            continue  # part of a docstring that has already gone
         spans_lines = text.find("\n", start, end) >= 0
         if kind == "comment":
             replacement = _GAP + _GAP_OVER_LINES if spans_lines else _GAP

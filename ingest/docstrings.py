@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from ingest.lexicon import Lexicon
-from ingest.scanner import Span
+from ingest.scanner import Span, scan
 
 # These patterns read an outline, in which comments are blanks and strings are runs of `"`.
 _FILLERS = {"comment": " ", "string": '"', "name": "?", "unclosed": "?"}
@@ -31,7 +31,23 @@ _BLOCK_MARKS = (
 _OPERATORS = "=*+-/\\^&|?:<>~%∘×"
 
 
-def find_docstrings(text: str, spans: list[Span], lexicon: Lexicon) -> list[tuple[int, int]]:
+def scan_with_docstrings(text: str, lexicon: Lexicon) -> list[Span]:
+    """List the comments and literals of `text` in order, with each docstring as one comment."""
+    spans = scan(text, lexicon)
+    docstrings = _find_docstrings(text, spans, lexicon)
+    if not docstrings:
+        return spans
+    spans += [("comment", start, end, False) for start, end in docstrings]
+    spans.sort(key=lambda span: (span[1], -span[2], span[0] != "comment"))
+    outermost, position = [], 0
+    for span in spans:
+        if span[1] >= position:
+            outermost.append(span)
+            position = span[2]
+    return outermost
+
+
+def _find_docstrings(text: str, spans: list[Span], lexicon: Lexicon) -> list[tuple[int, int]]:
     """List the start and end of each docstring, in order."""
     if lexicon.docstrings is None:
         return []

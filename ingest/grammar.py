@@ -1,5 +1,6 @@
 """Ask tree-sitter what spelling cannot tell: types, contextual keywords and angle brackets."""
 
+import re
 from collections.abc import Iterable
 from functools import cache
 from pkgutil import resolve_name
@@ -36,10 +37,21 @@ def find_roles(
     for first, last in sections:
         cursor = tree_sitter.QueryCursor(_query(language))
         cursor.set_byte_range(max(start - first, 0), stop - first)
-        captures = cursor.captures(parser.parse(source[first:last]).root_node)
+        section = _without_macros(source[first:last], language)
+        captures = cursor.captures(parser.parse(section).root_node)
         for role, nodes in sorted(captures.items()):
             roles.update({first + node.start_byte: role for node in nodes})
     return roles
+
+
+def _without_macros(source: bytes, language: Language) -> bytes:
+    """Blank out the macros that would mislead the grammar. Every other byte keeps its place."""
+    if not language.macros:
+        return source
+    blanked = bytearray(source)
+    for found in re.finditer(language.macros.encode(), source):
+        blanked[found.start("macro") : found.end("macro")] = b" " * len(found["macro"])
+    return bytes(blanked)
 
 
 @cache

@@ -19,8 +19,16 @@ class Language:
     builtin_types: str = field(repr=False)
     builtin_names: str = field(default="", repr=False)
     operators: str = field(default="", repr=False)  # long ones that the grammar does not list
+    macros: str = field(default="", repr=False)  # its group `macro` is hidden from the grammar
     aliases: tuple[str, ...] = ()
     default: bool = False  # one of the thesis's six
+
+    def is_named(self, label: str) -> bool:
+        names = (self.name, self.label.lower(), self.stack_folder, *self.aliases)
+        return label.strip().lower() in names
+
+    def has_extension(self, path: str) -> bool:
+        return path.lower().endswith(self.extensions)
 
 
 _ANGLE_BRACKETS = '(type_arguments ["<" ">"] @bracket) (type_parameters ["<" ">"] @bracket)'
@@ -29,6 +37,12 @@ _C_KEYWORDS = """auto break case const continue default do else enum extern fals
     inline register return sizeof static struct switch true typedef union volatile while"""
 _C_TYPES = """bool char double float int long short signed unsigned void size_t ptrdiff_t wchar_t
     int8_t int16_t int32_t int64_t uint8_t uint16_t uint32_t uint64_t"""
+# `class API Widget : public Shape`, but not the variables `struct RECT r;` and `struct RECT r{1}`.
+_CLASS_HEAD_MACROS = r"""(?x) \b (?: (?P<class>class) | struct | union ) [ \t]++
+    (?P<macro> (?: (?: [A-Z_][A-Z\d_]++\b | (?=\w*?(?:[Ee]xport|EXPORT|Api|API))\w++ )
+                   (?: \( [^()\n]*+ \) )?+ [ \t]*+ ){1,4} )
+    \s*+ (?!(?:const|final|noexcept|override)\b) \w++ (?:::\w++)*+ (?:\s*+<[^;{}]{0,200}?>)?
+    \s*+ (?:final\s*+)? (?: :(?!:) | \{(?!\s*+[^\s;{}][^;{}]*+\}) | (?(class);|(?!)) )"""
 _JS_KEYWORDS = """await break case catch class const continue debugger default delete do else
     export extends false finally for function if import in instanceof let new null return super
     switch this throw true try typeof var void while with yield"""
@@ -115,6 +129,7 @@ _TABLE = (
             try typeid typename using virtual""",
         builtin_types=f"{_C_TYPES} char8_t char16_t char32_t",
         builtin_names="NULL std",
+        macros=_CLASS_HEAD_MACROS,
     ),
     Language(
         name="go",
@@ -287,11 +302,14 @@ LANGUAGES: dict[str, Language] = {language.name: language for language in _TABLE
 
 def find_language(text: str) -> Language:
     """Look a language up by its name, label or alias, in any case."""
-    wanted = text.strip().lower()
     for language in LANGUAGES.values():
-        if wanted in (language.name, language.label.lower(), *language.aliases):
+        if language.is_named(text):
             return language
     raise IngestError(f"Unknown language {text!r}. Choose one of: {', '.join(LANGUAGES)}.")
+
+
+def is_code(path: str) -> bool:
+    return any(language.has_extension(path) for language in LANGUAGES.values())
 
 
 def choose_languages(names: list[str] | None) -> list[Language]:

@@ -1,4 +1,4 @@
-"""Cut a file into lexemes: words, numbers, strings, symbols and runs of white space."""
+"""Cut a file into lexemes: words, numbers, strings, comments, symbols and runs of white space."""
 
 import re
 from collections.abc import Iterator
@@ -7,6 +7,7 @@ from functools import cache
 
 import numpy as np
 
+from ingest.docstrings import scan_with_docstrings
 from ingest.grammar import fixed_tokens
 from ingest.languages import Language
 from ingest.scanner import Kind, scan
@@ -51,15 +52,17 @@ class Lexemes:
         return -min(text.count("\n"), 2), len(text.rpartition("\n")[2])
 
 
-def split_lexemes(content: str, language: Language) -> Lexemes:
+def split_lexemes(content: str, language: Language, cleaned: bool = False) -> Lexemes:
     split = _pattern(language).findall
     keywords = language.keywords.split()
     texts: list[str] = []
     quoted: dict[int, Kind] = {}
     position = 0
-    for kind, start, end, _ in scan(content, language.lexicon):
+    find_spans = scan if cleaned else scan_with_docstrings
+    for kind, start, end, _ in find_spans(content, language.lexicon):
         texts += split(content, position, start)
-        prefix = texts[-1] if start > position and content[start] in "\"'#" else ""
+        takes_prefix = kind != "comment" and start > position and content[start] in "\"'#"
+        prefix = texts[-1] if takes_prefix else ""
         if prefix.isidentifier() and len(prefix) <= _LONGEST_PREFIX and prefix not in keywords:
             start -= len(texts.pop())
         quoted[len(texts)] = kind

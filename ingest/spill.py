@@ -1,11 +1,11 @@
 """Distinct texts, kept in a temporary file so that memory does not grow with them."""
 
 import contextlib
-import hashlib
 import tempfile
 from dataclasses import dataclass, field
 
 from ingest import IngestError
+from ingest.files import CleanFile
 
 
 @dataclass(slots=True)
@@ -16,6 +16,7 @@ class Entry:
     offset: int
     size: int
     copies: list[tuple[str, str]] = field(default_factory=list)
+    tags: tuple[str, ...] = ()  # of all copies
 
     @property
     def path(self) -> str:
@@ -33,9 +34,8 @@ class Spill:
         self.entries: dict[str, Entry] = {}
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
 
-    def add(self, text: str, path: str, repository: str | None) -> None:
-        data = text.encode()
-        file_id = hashlib.sha256(data).hexdigest()[:16]
+    def add(self, file: CleanFile) -> None:
+        file_id, data, raw = file.file_id, file.data, file.raw
         if file_id not in self.entries:
             self.entries[file_id] = Entry(file_id, self._file.tell(), len(data))
             try:
@@ -46,7 +46,10 @@ class Spill:
                     f"Cannot keep the cleaned files in {tempfile.gettempdir()}: {error.strerror}. "
                     "Free some space, or set TMPDIR to a larger disk."
                 ) from error
-        self.entries[file_id].copies.append((path, repository or ""))
+        entry = self.entries[file_id]
+        entry.copies.append((raw.path, raw.repository or ""))
+        if raw.tags:
+            entry.tags = tuple(sorted({*entry.tags, *raw.tags}))
 
     def text(self, entry: Entry) -> str:
         self._file.seek(entry.offset)

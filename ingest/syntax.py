@@ -13,6 +13,12 @@ from ingest.lexemes import Lexemes, split_lexemes
 
 _PUNCTUATION = frozenset([*"()[]{},;.:@#\\", "::", "..."])
 _MEMBER_ACCESS = (".", "?.")
+_SYNTAX_OF_SCANNED = {
+    "comment": "comment",
+    "name": "identifier",
+    "string": "string",
+    "unclosed": "string",
+}
 
 
 @dataclass(frozen=True)
@@ -27,11 +33,19 @@ class TokenSyntax:
 
 
 def classify(
-    content: str, language: Language, offsets: np.ndarray, start: int, stop: int
+    content: str,
+    language: Language,
+    offsets: np.ndarray,
+    start: int,
+    stop: int,
+    cleaned: bool = False,
 ) -> TokenSyntax:
-    """Describe tokens start..stop-1, given the n + 1 byte offsets of all n tokens of `content`."""
+    """Describe tokens start..stop-1, given the n + 1 byte offsets of all n tokens of `content`.
+
+    If it was `cleaned`, a string that has moved up into a removed docstring's place is no comment.
+    """
     source = content.encode()
-    lexemes = split_lexemes(content, language)
+    lexemes = split_lexemes(content, language, cleaned)
     owners = np.searchsorted(lexemes.offsets, _anchors(source, offsets), "right") - 1
     wanted = owners[start:stop]
     # Owners never decrease, so the tokens of a lexeme are one run.
@@ -41,7 +55,8 @@ def classify(
     syntax = [classes[index][0] for index in indices]
     category = [classes[index][1] for index in indices]
     for at, token in enumerate(range(start, stop)):
-        if syntax[at] == "string" and _only_delimits(source[offsets[token] : offsets[token + 1]]):
+        text = source[offsets[token] : offsets[token + 1]]
+        if syntax[at] in ("string", "comment") and _only_delimits(text):
             category[at] = "punctuation"
     earlier = _earlier_occurrences(lexemes.texts, indices)
     earlier_tokens = np.searchsorted(offsets, lexemes.offsets[earlier], "right") - 1
@@ -71,7 +86,7 @@ def _anchors(source: bytes, offsets: np.ndarray) -> np.ndarray:
 
 
 def _only_delimits(token: bytes) -> bool:
-    """Whether a token of a string is white space, or a quote with no letter or digit after it."""
+    """Whether a token of quoted text is white space, or a quote with no word after it."""
     return re.fullmatch(rb"""\s*+(?:["'`][^\w\x80-\xff]*+)?""", token) is not None
 
 
@@ -99,7 +114,7 @@ def _classify_lexemes(
         text, role = lexemes.texts[index], roles.get(int(lexemes.offsets[index]))
         is_member = index > 0 and lexemes.texts[index - 1] in _MEMBER_ACCESS
         if kind := lexemes.quoted.get(index):
-            classes[index] = "identifier" if kind == "name" else "string", "user_defined"
+            classes[index] = _SYNTAX_OF_SCANNED[kind], "user_defined"
         elif text in known and (role or not is_member):
             classes[index] = known[text]
         else:

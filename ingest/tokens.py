@@ -2,20 +2,29 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import tokenizers
 
 from ingest import IngestError, vocabulary
-from ingest.failures import explain_hub_failure, first_line
+from ingest.failures import first_line
+from ingest.start_token import find_start_token
+from ingest.tokenizer_files import TokenizerFiles
 
 Ids = Sequence[int] | np.ndarray
+
+_SENTENCEPIECE_FILE = "tokenizer.model"
 
 
 class Tokenizer:
     """Adds no special token, and reads text that looks like one as plain text."""
+
+    adds_start_token = False
+    """Whether the model's own tokenizer puts a token before a text. Known after `load`."""
+
+    start_token: int | None = None
+    """That token, or else the one that is declared to begin a text. Known after `load`."""
 
     def __init__(self, backend: tokenizers.Tokenizer) -> None:
         backend.no_truncation()
@@ -24,20 +33,34 @@ class Tokenizer:
         if isinstance(backend.model, tokenizers.models.BPE):
             backend.model.dropout = None
         self._backend = backend
+        self._limit: int | None = None
 
     @classmethod
-    def load(cls, model: str, revision: str | None = None) -> Self:
+    def load(cls, name: str, revision: str | None = None) -> Self:
         """The tokenizer of a Hub model or a folder. No code from there is run."""
-        published = _published_file(model, revision)
+        files = TokenizerFiles(name, revision)
         try:
-            if published:
-                return cls.from_json(published.read_text(encoding="utf-8"))
-            return cls(_convert(model, revision))
+            # That file is how the model was trained. transformers rebuilds it from a class, and
+            # can lose a step (SmolLM2's splitting of digits); it also imports torch.
+            if published := files.find("tokenizer.json"):
+                tokenizer = cls.from_json(published.read_text(encoding="utf-8"))
+                start = find_start_token(tokenizer._backend, files)
+            else:
+                is_sentencepiece = files.find(_SENTENCEPIECE_FILE, must_know=False) is not None
+                converted = _convert(files, is_sentencepiece)
+                tokenizer = cls(converted.backend_tokenizer)
+                start = find_start_token(
+                    tokenizer._backend, files, converted.bos_token, usually_added=is_sentencepiece
+                )
+        except IngestError:
+            raise
         except Exception as error:  # `tokenizers` raises the base class
             raise IngestError(
-                f"Cannot load the tokenizer of {model} ({first_line(error)}). "
-                "It needs a sound tokenizer.json, or vocab.json, merges.txt and config.json."
+                f"Cannot load the tokenizer of {name} ({first_line(error)}). It needs a sound "
+                "tokenizer.json, a tokenizer.model, or vocab.json, merges.txt and config.json."
             ) from error
+        tokenizer.start_token, tokenizer.adds_start_token = start
+        return tokenizer
 
     @classmethod
     def from_json(cls, text: str) -> Self:
@@ -46,9 +69,17 @@ class Tokenizer:
     def to_json(self) -> str:
         return self._backend.to_str()
 
-    def __reduce__(self) -> tuple[object, tuple[str]]:
+    def __reduce__(self) -> tuple[object, tuple[str], dict[str, Any]]:
         # The backend's own pickle forgets `encode_special_tokens`.
-        return self.from_json, (self.to_json(),)
+        kept = ("_limit", "adds_start_token", "start_token")
+        return self.from_json, (self.to_json(),), {name: getattr(self, name) for name in kept}
+
+    def limited_to(self, size: int) -> Self:
+        """This tokenizer with only a model's first `size` ids listed. It encodes as before."""
+        limited = type(self)(self._backend)
+        limited.adds_start_token, limited.start_token = self.adds_start_token, self.start_token
+        limited._limit = min(size, self.size)
+        return limited
 
     @property
     def size(self) -> int:
@@ -57,12 +88,12 @@ class Tokenizer:
 
     @cached_property
     def token_bytes(self) -> list[bytes]:
-        return vocabulary.token_bytes(self._backend)
+        return self._all_bytes[: self._limit]
 
     @cached_property
     def token_texts(self) -> list[str]:
         r"""A distinct text per id, with `\xNN` for bytes that are not a whole character."""
-        return vocabulary.token_texts(self._backend, self.token_bytes)
+        return vocabulary.token_texts(self._backend, self._all_bytes)[: self._limit]
 
     def encode(self, texts: Sequence[str]) -> list[np.ndarray]:
         encodings = self._backend.encode_batch_fast(list(texts), add_special_tokens=False)
@@ -86,6 +117,10 @@ class Tokenizer:
         return np.maximum(ends - prefix_length, 0)
 
     @cached_property
+    def _all_bytes(self) -> list[bytes]:
+        return vocabulary.token_bytes(self._backend)
+
+    @cached_property
     def _dummy_prefix(self) -> bytes:
         """The space that SentencePiece puts before a text, or nothing."""
         return b" " if self._join(self.encode(["a"])[0]) == b" a" else b""
@@ -94,42 +129,21 @@ class Tokenizer:
         return b"".join(self._spellings(ids))
 
     def _spellings(self, ids: Ids) -> list[bytes]:
-        table = self.token_bytes
+        table = self._all_bytes
         return [table[token_id] for token_id in np.asarray(ids).tolist()]
 
 
-def _published_file(model: str, revision: str | None) -> Path | None:
-    """The model's tokenizer.json, if it has one.
+def _convert(files: TokenizerFiles, is_sentencepiece: bool) -> Any:
+    """Older models ship other files: tokenizer.model, or vocab.json and merges.txt."""
+    from transformers import AutoTokenizer, TokenizersBackend
 
-    That file is how the model was trained. transformers rebuilds it from a class, and can lose a
-    step (SmolLM2's splitting of digits); it also imports torch.
-    """
-    if Path(model).is_dir():
-        file = Path(model, "tokenizer.json")
-        return file if file.exists() else None
-
-    from huggingface_hub import _CACHED_NO_EXIST, errors, hf_hub_download, try_to_load_from_cache
-
-    try:
-        return Path(hf_hub_download(model, "tokenizer.json", revision=revision))
-    except errors.RemoteEntryNotFoundError:
-        return None
-    except Exception as error:  # of the Hub's client or the HTTP library under it
-        if isinstance(error, errors.LocalEntryNotFoundError):
-            cached = try_to_load_from_cache(model, "tokenizer.json", revision=revision)
-            if cached is _CACHED_NO_EXIST:  # offline, and known to have none
-                return None
-        cause = explain_hub_failure(error, model)
-        raise IngestError(f"Cannot load the tokenizer of {model}: {cause}") from error
-
-
-def _convert(model: str, revision: str | None) -> tokenizers.Tokenizer:
-    """Older models ship other files, such as vocab.json and merges.txt."""
-    from transformers import AutoTokenizer
-
-    loaded = AutoTokenizer.from_pretrained(model, revision=revision, trust_remote_code=False)
-    backend: tokenizers.Tokenizer = loaded.backend_tokenizer
+    options: dict[str, Any] = {"revision": files.revision, "trust_remote_code": False}
+    loaded = AutoTokenizer.from_pretrained(files.name, **options)
+    # The architecture's class, such as GPT-2's, would split SentencePiece's pieces its own way.
+    if is_sentencepiece and _SENTENCEPIECE_FILE not in loaded.vocab_files_names.values():
+        loaded = TokenizersBackend.from_pretrained(files.name, **options)
+    backend = loaded.backend_tokenizer
     # Without its files, transformers builds a tokenizer of special tokens alone.
     if backend.get_vocab_size() <= len(backend.get_added_tokens_decoder()):
         raise FileNotFoundError("no vocabulary")
-    return backend
+    return loaded

@@ -1,12 +1,12 @@
 """What every kind of source offers, and the checks that every file passes."""
 
-import codecs
 import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from ingest.decoding import decode
 from ingest.languages import Language
 
 MAX_FILE_BYTES = 2_000_000
@@ -20,12 +20,14 @@ class RawFile:
     path: str
     text: str
     repository: str | None = None
+    tags: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, order=True)
 class Skipped:
     path: str
     reason: str
+    count: int = 1  # the files or rows that it stands for; 0 for a folder or table left unread
 
 
 class Source(ABC):
@@ -39,22 +41,27 @@ class Source(ABC):
     def read(self, language: Language, seed: int) -> Iterator[RawFile | Skipped]:
         """The language's files. The seed picks the parts of a source too big to read whole."""
 
+    def read_all(self, language: Language) -> Iterator[RawFile | Skipped]:
+        """Every file that may be in the language, however large the source is."""
+        return self.read(language, seed=0)
+
     def stamp(self, language: Language) -> str | None:
         """A cheap fingerprint that changes with the language's files; None if they are remote."""
         return None
 
 
-def decode_file(path: str, data: bytes, repository: str | None = None) -> RawFile | Skipped:
+def decode_file(
+    path: str, data: bytes, repository: str | None = None, tags: tuple[str, ...] = ()
+) -> RawFile | Skipped:
     if len(data) > MAX_FILE_BYTES:
         return Skipped(path, TOO_LARGE)
-    text = data.decode(codec_of(data), errors="replace")
+    try:
+        text = decode(data)
+    except UnicodeDecodeError:
+        return Skipped(path, "wrong encoding: broken UTF-16")
     if "\0" in text:
         return Skipped(path, "binary")
-    return RawFile(path, text, repository)
-
-
-def codec_of(start: bytes) -> str:
-    return "utf-16" if start[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig"
+    return RawFile(path, text, repository, tags)
 
 
 def seeded_hash(seed: int, purpose: str, name: str) -> int:
@@ -62,10 +69,6 @@ def seeded_hash(seed: int, purpose: str, name: str) -> int:
     return int.from_bytes(
         hashlib.sha256(f"{seed}:{purpose}:{name}".encode(errors="replace")).digest()
     )
-
-
-def has_extension(path: str, language: Language) -> bool:
-    return path.lower().endswith(tuple(language.extensions))
 
 
 def printable(path: str | Path) -> str:

@@ -1,71 +1,70 @@
 """A data set of many shards, read in seeded order up to a budget."""
 
 from abc import abstractmethod
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
-from pathlib import PurePosixPath
 
-from ingest import IngestError
-from ingest.languages import LANGUAGES, Language
-from ingest.sources.base import RawFile, Skipped, Source, printable, seeded_hash
-from ingest.sources.rows import RowReader, names_language
-from ingest.sources.stream import Piece, pieces
+from ingest.languages import Language
+from ingest.sources.base import RawFile, Skipped, printable, seeded_hash
+from ingest.sources.rows import RowSource, counted_rows, row_as_file
+from ingest.sources.shards import Shards, is_filed_under
+from ingest.tables import Row, Table
 
 # Reading ends with the piece in which either is reached. Neither depends on the size of the draw,
 # so that a larger draw keeps the files of a smaller one.
 BUDGET_FILES = 20_000
 BUDGET_CHARACTERS = 2_000_000_000  # of all rows looked at, whatever their language
 
-# The first format that a data set has is read: a stray .json beside Parquet shards is no shard.
-_FORMATS = ((".parquet",), (".jsonl", ".jsonl.gz", ".json.gz"), (".json",))
-_METADATA = ("dataset_info.json", "dataset_infos.json")
+Piece = tuple[str, Iterator[Row]]  # the name and rows of a row group, or of a shard without any
 
 
-class DatasetSource(Source):
-    def __init__(self, name: str) -> None:
-        self.name = name
-        self._reader = RowReader(name)
-
+class DatasetSource(RowSource):
     @abstractmethod
     def _listing(self) -> list[str]:
         """The relative path of each file."""
 
     @abstractmethod
-    def _address(self, shard: str) -> str:
-        """Where `datasets` finds the shard."""
+    def _table(self, shard: str) -> Table:
+        """The table at one of those paths."""
 
     def read(self, language: Language, seed: int) -> Iterator[RawFile | Skipped]:
+        shards = self._shards()
+        order = sorted(shards.of(language), key=lambda shard: seeded_hash(seed, "shard", shard))
         files = characters = 0
-        shards = sorted(self._shards(language), key=lambda shard: seeded_hash(seed, "shard", shard))
-        streams = (pieces(shard, self._address(shard), seed) for shard in shards)
-        for place, rows in _in_turns(streams):
+        foreign: Counter[str] = Counter()
+        for piece, rows in _in_turns(self._pieces(shard, seed) for shard in order):
             if files >= BUDGET_FILES or characters >= BUDGET_CHARACTERS:
-                yield Skipped("(other rows)", "not read: past the budget for a data set")
-                return
-            in_own_folder = _is_filed_under(place, language)
+                yield Skipped("(other rows)", "not read: past the budget for a data set", count=0)
+                break
+            in_own_folder = is_filed_under(piece, language)
             for number, row in enumerate(rows, start=1):
-                characters += len(self._reader.code(row))
-                if in_own_folder or self._reader.holds(row, language):
+                characters += len(row.code)
+                if in_own_folder or self._holds(row, language):
                     files += 1
-                    yield self._reader.file(row, f"{printable(place)}:{number}")
+                    yield row_as_file(row, f"{printable(piece)}:{number}")
+                else:
+                    foreign[row.foreign_reason()] += 1
+        yield from counted_rows(foreign)
+        for table in shards.in_other_formats(language):
+            yield Skipped(printable(table), "not read: the shards have another format", count=0)
 
-    def _shards(self, language: Language) -> list[str]:
-        """The language's folder, where the data set has one per language, or else everything."""
-        listing = [path for path in self._listing() if not path.endswith(_METADATA)]
-        by_format = ([path for path in listing if path.endswith(ends)] for ends in _FORMATS)
-        shards = next(filter(None, by_format), None)
-        if not shards:
-            raise IngestError(f"{self.name} has no Parquet or JSON files. Choose another source.")
-        if own := [shard for shard in shards if _is_filed_under(shard, language)]:
-            return own
-        languages = LANGUAGES.values()
-        if any(_is_filed_under(shard, other) for shard in shards for other in languages):
-            return []
-        return shards
+    def read_all(self, language: Language) -> Iterator[RawFile | Skipped]:
+        shards = self._shards()
+        for shard in shards.of(language) + shards.in_other_formats(language):
+            in_own_folder = is_filed_under(shard, language)
+            for row in self._table(shard).rows():
+                if in_own_folder or row.may_be_in(language):
+                    yield row_as_file(row, f"{printable(shard)}:{row.number}")
 
+    def _shards(self) -> Shards:
+        return Shards(self._listing(), self.name)
 
-def _is_filed_under(shard: str, language: Language) -> bool:
-    return any(names_language(folder, language) for folder in PurePosixPath(shard).parent.parts)
+    def _pieces(self, shard: str, seed: int) -> Iterator[Piece]:
+        """The shard's pieces in seeded order. It is opened when the first is asked for."""
+        table = self._table(shard)
+        indices = {f"{shard}#{index}": index for index in range(table.count_pieces())}
+        for name in sorted(indices, key=lambda name: seeded_hash(seed, "piece", name)):
+            yield name, table.rows(indices[name])
 
 
 def _in_turns(shards: Iterable[Iterator[Piece]]) -> Iterator[Piece]:

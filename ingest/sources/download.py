@@ -2,38 +2,36 @@
 
 from pathlib import Path
 
-from ingest.languages import LANGUAGES, Language
+from ingest.failures import is_lfs_pointer
+from ingest.languages import Language
 from ingest.sources.base import printable, stamp_files
 from ingest.sources.dataset import DatasetSource
+from ingest.sources.layouts import current_snapshot, dataset_files
+from ingest.sources.table import local_table
+from ingest.tables import Columns, Table
 
 
 class DownloadSource(DatasetSource):
-    def __init__(self, root: Path) -> None:
-        super().__init__(printable(root))
-        self._root = root
+    def __init__(self, folder: Path, columns: Columns) -> None:
+        self.name = printable(folder)
+        self._root, self._columns = current_snapshot(folder), columns
+        self._check_one_shard()
 
     def stamp(self, language: Language) -> str:
-        return stamp_files(self._root / shard for shard in self._shards(language))
+        return stamp_files(self._root / shard for shard in self._shards().of(language))
 
     def _listing(self) -> list[str]:
-        return _local_shards(self._root)
+        return dataset_files(self._root)
 
-    def _address(self, shard: str) -> str:
-        return str(self._root / shard)
+    def _table(self, shard: str) -> Table:
+        return local_table(self._root / shard, self._columns)
 
+    def _check_one_shard(self) -> None:
+        """Take one that is there: Git LFS may have fetched a single language's."""
+        shards = self._shards().of_any_language()
 
-def is_dataset(folder: Path) -> bool:
-    return bool(_local_shards(folder))
+        def has_rows(shard: str) -> bool:
+            file = self._root / shard
+            return not is_lfs_pointer(file) and bool(self._table(shard).header)
 
-
-def _local_shards(root: Path) -> list[str]:
-    """The shards of a folder in The Stack's shape, or of one that holds only shards."""
-    shards = [
-        shard
-        for language in LANGUAGES.values()
-        for pattern in ("[!.]*.parquet", "data.json")
-        for shard in (root / "data" / language.stack_folder).glob(pattern)
-    ]
-    if not shards and all(path.suffix in (".parquet", ".jsonl") for path in root.glob("[!.]*")):
-        shards = list(root.glob("[!.]*"))
-    return sorted(shard.relative_to(root).as_posix() for shard in shards)
+        self._table(next(filter(has_rows, shards), shards[0])).check()

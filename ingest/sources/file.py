@@ -12,7 +12,6 @@ from ingest.sources.base import (
     Skipped,
     Source,
     decode_file,
-    has_extension,
     printable,
     stamp_files,
 )
@@ -24,14 +23,14 @@ class FileSource(Source):
         self.name = printable(file)
 
     def read(self, language: Language, seed: int) -> Iterator[RawFile | Skipped]:
-        if has_extension(self._file.name, language):
+        if language.has_extension(self._file.name):
             yield read_file(self._file, printable(self._file.name))
 
     def stamp(self, language: Language) -> str:
         return stamp_files([self._file])
 
 
-def read_file(file: Path, path: str) -> RawFile | Skipped:
+def read_file(file: Path, path: str, repository: str | None = None) -> RawFile | Skipped:
     """Read `file`, and report it as `path`."""
     try:
         status = file.stat()
@@ -39,6 +38,12 @@ def read_file(file: Path, path: str) -> RawFile | Skipped:
             return Skipped(path, "not a regular file")
         if status.st_size > MAX_FILE_BYTES:
             return Skipped(path, TOO_LARGE)
-        return decode_file(path, file.read_bytes())
+        return decode_file(path, file.read_bytes(), repository)
     except OSError as error:
         return Skipped(path, f"unreadable: {error.strerror}")
+
+
+def text_or_nothing(file: Path) -> str:
+    """The text of a file of settings, which need not exist."""
+    found = read_file(file, file.name)
+    return found.text if isinstance(found, RawFile) else ""

@@ -10,8 +10,9 @@ from pathlib import Path
 from ingest import IngestError
 from ingest.failures import without_secrets
 from ingest.languages import Language
-from ingest.sources.base import RawFile, Skipped, Source, has_extension, printable
+from ingest.sources.base import RawFile, Skipped, Source, printable
 from ingest.sources.folder import FolderSource
+from ingest.sources.layouts import is_dataset
 
 _URL = re.compile(r"(https?|ssh|git|file)://|[\w.-]+@[\w.-]+:", re.IGNORECASE)
 _GIT_ENVIRONMENT = {
@@ -37,9 +38,10 @@ class GitSource(Source):
 
     def read(self, language: Language, seed: int) -> Iterator[RawFile | Skipped]:
         self._checkout = self._checkout or self._clone()
-        yield from FolderSource(Path(self._checkout.name).resolve()).read(language, seed)
+        root = Path(self._checkout.name).resolve()
+        yield from FolderSource(root, all_committed=True).read(language, seed)
         for link in self._links:
-            if has_extension(link, language):
+            if language.has_extension(link):
                 yield Skipped(printable(link), "symbolic link")
 
     def _clone(self) -> tempfile.TemporaryDirectory[str]:
@@ -50,10 +52,14 @@ class GitSource(Source):
         if not tracked:
             raise IngestError(f"{self.name} has no file on its default branch. Check the URL.")
         self.revision = self._git("-C", str(root), "rev-parse", "HEAD").strip()
-        # A link could point at the user's own files, and what is committed is not ignored.
         self._links = [path for path in tracked if (root / path).is_symlink()]
-        for path in {*self._links, *(path for path in tracked if Path(path).name == ".gitignore")}:
-            (root / path).unlink()
+        for link in self._links:  # it could point at the user's own files
+            (root / link).unlink()
+        if is_dataset(root):
+            raise IngestError(
+                f"{self.name} is a data set, not source files. "
+                "Clone it yourself, with Git LFS if it uses that, and give its folder."
+            )
         return checkout
 
     def _git(self, *arguments: str) -> str:

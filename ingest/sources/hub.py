@@ -1,27 +1,40 @@
 """A data set on the Hugging Face Hub."""
 
+from functools import partial
+
 from ingest import IngestError
-from ingest.failures import explain_hub_failure
+from ingest.failures import explain_hub_failure, patiently
 from ingest.sources.dataset import DatasetSource
+from ingest.tables import Columns, Table, table_in
 
 _TIMEOUT_SECONDS = 10  # a mistyped folder also ends up here, and must not wait on a firewall
 
 
 class HubSource(DatasetSource):
-    def _listing(self) -> list[str]:
-        from huggingface_hub import HfApi
+    def __init__(self, name: str, columns: Columns) -> None:
+        self.name, self._columns = name, columns
 
-        hub = HfApi()
+    def _listing(self) -> list[str]:
         try:
-            # All languages are read at the revision that the first one saw.
-            info = hub.dataset_info(self.name, revision=self.revision, timeout=_TIMEOUT_SECONDS)
-            if info.gated:  # anyone may list its files
-                hub.auth_check(self.name, repo_type="dataset")
+            return patiently(self._ask_for_listing)
         except Exception as error:  # of the Hub's client or the HTTP library under it
             cause = explain_hub_failure(error, f"datasets/{self.name}")
             raise IngestError(f"Cannot read {self.name}: {cause}") from error
+
+    def _ask_for_listing(self) -> list[str]:
+        from huggingface_hub import HfApi
+
+        hub = HfApi()
+        # All languages are read at the revision that the first one saw.
+        info = hub.dataset_info(self.name, revision=self.revision, timeout=_TIMEOUT_SECONDS)
+        if info.gated:  # anyone may list its files
+            hub.auth_check(self.name, repo_type="dataset")
         self.revision = info.sha
         return [file.rfilename for file in info.siblings or []]
 
-    def _address(self, shard: str) -> str:
-        return f"hf://datasets/{self.name}@{self.revision}/{shard}"
+    def _table(self, shard: str) -> Table:
+        from huggingface_hub import HfFileSystem
+
+        address = f"hf://datasets/{self.name}@{self.revision}/{shard}"
+        open_once = partial(HfFileSystem().open, address, "rb")
+        return table_in(address, partial(patiently, open_once), self._columns)

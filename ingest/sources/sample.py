@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ingest.languages import Language
-from ingest.sources.base import RawFile, Skipped, Source, has_extension, stamp_files
+from ingest.sources.base import RawFile, Skipped, Source, stamp_files
 from ingest.sources.file import read_file
 
 SAMPLE_SPLITS = {"sample": "test", "sample:train": "train"}
@@ -26,4 +26,4 @@ class SampleSource(Source):
 
     def _files(self, language: Language) -> list[Path]:
         files = (self._root / language.name).rglob("*")
-        return sorted(file for file in files if has_extension(file.name, language))
+        return sorted(file for file in files if language.has_extension(file.name))

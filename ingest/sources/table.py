@@ -1,55 +1,46 @@
-"""A local .parquet or .jsonl file with one source file per row. It is read whole."""
+"""A local table with one source file per row. It is read whole."""
 
-import contextlib
-import io
-import json
+from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from ingest import IngestError
-from ingest.failures import first_line
+from ingest.failures import LFS_ADVICE, is_lfs_pointer
 from ingest.languages import Language
-from ingest.sources.base import RawFile, Skipped, Source, codec_of, printable, stamp_files
-from ingest.sources.rows import Row, RowReader
+from ingest.sources.base import RawFile, Skipped, printable, stamp_files
+from ingest.sources.rows import RowSource, counted_rows, row_as_file
+from ingest.tables import Columns, Row, Table, table_in
 
-TABLE_SUFFIXES = (".parquet", ".jsonl")
 
-
-class TableSource(Source):
-    def __init__(self, file: Path) -> None:
-        self._file = file
+class TableSource(RowSource):
+    def __init__(self, file: Path, columns: Columns) -> None:
+        self._file, self._columns = file, columns
+        self._file_name = printable(file.name)
         self.name = printable(file)
-        self._reader = RowReader(self.name)
+        local_table(file, columns).check()
 
     def read(self, language: Language, seed: int) -> Iterator[RawFile | Skipped]:
-        rows = self._parquet_rows if self._file.suffix.lower() == ".parquet" else self._json_rows
-        try:
-            for number, row in rows():
-                if self._reader.holds(row, language):
-                    yield self._reader.file(row, f"{printable(self._file.name)}:{number}")
-        except (OSError, ValueError) as error:
-            raise IngestError(f"Cannot read {self.name}: {first_line(error)}") from error
+        foreign: Counter[str] = Counter()
+        for row in local_table(self._file, self._columns).rows():
+            if self._holds(row, language):
+                yield self._as_file(row)
+            else:
+                foreign[row.foreign_reason()] += 1
+        yield from counted_rows(foreign)
+
+    def read_all(self, language: Language) -> Iterator[RawFile | Skipped]:
+        rows = local_table(self._file, self._columns).rows()
+        return (self._as_file(row) for row in rows if row.may_be_in(language))
 
     def stamp(self, language: Language) -> str:
         return stamp_files([self._file])
 
-    def _parquet_rows(self) -> Iterator[tuple[int, Row]]:
-        from pyarrow.parquet import ParquetFile
-
-        with self._file.open("rb") as stream:
-            batches = ParquetFile(stream, pre_buffer=False).iter_batches(batch_size=256)
-            yield from enumerate((row for batch in batches for row in batch.to_pylist()), start=1)
-
-    def _json_rows(self) -> Iterator[tuple[int, Row]]:
-        with self._file.open("rb") as stream:
-            text = io.TextIOWrapper(stream, codec_of(stream.peek(2)), errors="replace")
-            for number, line in enumerate(text, start=1):
-                if line.strip():
-                    yield number, _json_object(line, number)
+    def _as_file(self, row: Row) -> RawFile | Skipped:
+        return row_as_file(row, f"{self._file_name}:{row.number}")
 
 
-def _json_object(line: str, number: int) -> Row:
-    with contextlib.suppress(json.JSONDecodeError):
-        if isinstance(row := json.loads(line), dict):
-            return row
-    raise ValueError(f"line {number} is not a whole JSON object. Write one object per line.")
+def local_table(file: Path, columns: Columns) -> Table:
+    if is_lfs_pointer(file):
+        raise IngestError(f"Cannot read {printable(file)}: {LFS_ADVICE}")
+    return table_in(printable(file), partial(file.open, "rb"), columns)

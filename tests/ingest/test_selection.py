@@ -54,7 +54,7 @@ def test_every_file_is_drawn_or_has_a_reason(tokenizer):
     ]
     counts = []
     with pool_of(files, progress=counts.append) as pool:
-        (file,) = pool.draw(tokenizer, 10, context=8)
+        (file,) = pool.draw(tokenizer, 10, min_context=8)
         assert (file.path, file.repository, file.content) == ("a.py", "repo/a", "x = 1234\n")
         assert file.file_id == hashlib.sha256(b"x = 1234\n").hexdigest()[:16]
         assert tokenizer.decode(file.token_ids) == file.content
@@ -93,11 +93,10 @@ def test_excluded_files_make_room_for_the_next(tokenizer):
     copies = [RawFile(f"copy/{file.path}", file.text) for file in FILES]
     with pool_of(FILES + copies) as pool:
         first, second, *rest = pool.draw(tokenizer, 5, 1)
-        drawn = pool.draw(
-            tokenizer, 3, 1, {first.file_id: "fitted"}, {f"copy/{second.path}": "old"}
-        )
-        assert paths(drawn) == paths(rest)
-        assert {Skipped(first.path, "fitted"), Skipped(second.path, "old")} < set(pool.skipped())
+        earlier = [("0" * 16, f"copy/{second.path}")]
+        assert paths(pool.draw(tokenizer, 3, 1, {first.file_id: "fitted"}, earlier)) == paths(rest)
+        edited = Skipped(second.path, "an earlier version is in the run")
+        assert {Skipped(first.path, "fitted"), edited} < set(pool.skipped())
 
 
 def test_spare_files_come_from_the_other_end(tokenizer):
@@ -124,7 +123,7 @@ def test_a_full_disk_says_what_to_do(monkeypatch):
 @pytest.mark.parametrize(("length", "starts"), [(9, {0}), (12, {0}), (15, {0, 1, 2, 3})])
 def test_a_slice_can_start_wherever_it_fits(length, starts):
     file = CodeFile("0" * 16, "a.py", None, "", np.zeros(length, np.int32))
-    assert {slice_start(file, seed, context=8, predictions=4) for seed in range(50)} == starts
+    assert {slice_start(file, seed, min_context=8, predictions=4) for seed in range(50)} == starts
 
 
 def test_ranks_and_slices_are_the_same_in_every_version(tokenizer):

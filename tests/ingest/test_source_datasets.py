@@ -58,6 +58,8 @@ MIXED_JAVA = {
     RawFile("a/b/A.txt", "class A {}", "a/b"),
     RawFile("B.JAVA", "class B {}"),
     Skipped("C.java", "binary"),
+    Skipped("(1 row)", "another language: Go"),
+    Skipped("(1 row)", "unknown language: none is given"),
 }
 
 
@@ -111,7 +113,10 @@ def test_a_table_is_filtered_by_label_then_extension(tmp_path, name, data):
 
 def test_a_table_without_labels_serves_one_language(tmp_path):
     source = table(tmp_path, "t.jsonl", jsonl([{"content": "a"}, {"content": "b\ud800"}]))
-    assert read(source, JAVA) == {RawFile("t.jsonl:1", "a"), RawFile("t.jsonl:2", "b���")}
+    assert read(source, JAVA) == {
+        RawFile("t.jsonl:1", "a"),
+        RawFile("t.jsonl:2", "b\udced\udca0\udc80"),
+    }
     with pytest.raises(IngestError, match="--lang"):
         read(source, GO)
 
@@ -120,9 +125,9 @@ def test_a_table_without_labels_serves_one_language(tmp_path):
     ("name", "data", "message"),
     [
         ("t.jsonl", jsonl(MIXED)[:-9], "line 5 is not a whole JSON object"),
-        ("t.jsonl", b"[1]\n", "line 1"),
-        ("t.jsonl", jsonl([{"body": "x"}]), r"no text column named content.*'body'"),
-        ("t.jsonl", jsonl([{"code": 7}]), "no text column"),
+        ("t.jsonl", b"[1]\n", "not a whole JSON array of objects"),
+        ("t.jsonl", jsonl([{"body": "x"}]), r"no column named 'content'.*'body'"),
+        ("t.jsonl", jsonl([{"code": 7}]), "row 1 has 7 in column 'code', which is not text"),
         ("t.parquet", parquet(MIXED)[:-9], "Cannot read .*t.parquet"),
     ],
     ids=["cut", "list", "column", "number", "cut-parquet"],
@@ -173,14 +178,14 @@ def test_a_rare_language_does_not_download_everything(hub, monkeypatch):
     hub.files = {f"part-{n}.jsonl.gz": gzip.compress(jsonl(MIXED)) for n in range(9)}
     source = open_source("acme/code")
     assert source.revision is None
-    assert [file.path for file in source.read(CPP, 0)] == ["(other rows)"]
+    assert next(source.read(CPP, 0)).path == "(other rows)"
     assert len(hub.downloaded) <= 2
     assert (source.revision, source.stamp(CPP)) == (SHA, None)
 
 
 def test_a_damaged_shard_is_an_error(publish):
     source = publish({**STACK, "data/c++/train-9.parquet": parquet(stack_rows([1]))[:-9]})
-    with pytest.raises(IngestError, match=r"train-9.parquet broke off"):
+    with pytest.raises(IngestError, match=r"Cannot read .*train-9.parquet"):
         read(source, CPP)
 
 
@@ -215,5 +220,5 @@ def test_an_unreachable_hub_gives_both_readings(hub):
 
 def test_a_data_set_without_tables_is_an_error(hub):
     hub.files = {"code.tar": b"", "dataset_infos.json": b"{}"}
-    with pytest.raises(IngestError, match="no Parquet or JSON"):
+    with pytest.raises(IngestError, match="no Parquet, .* or TSV files"):
         read(open_source("acme/code"), JAVA)

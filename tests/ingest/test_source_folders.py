@@ -69,7 +69,7 @@ def test_odd_files_are_skipped_with_their_reasons(tmp_path):
 def test_what_cannot_be_opened_is_skipped_unless_it_is_the_source(tmp_path, monkeypatch):
     def deny_locked(function):  # file modes would not stop root
         def guarded(path):
-            if "locked" in path.name:
+            if "locked" in Path(path).name:
                 raise PermissionError(13, "Permission denied")
             return function(path)
 
