@@ -6,19 +6,19 @@ model.predict(targets)
 """
 
 from inference.ngram.counts import Counts
-from inference.ngram.fitting import build, tune
 from inference.ngram.generation import sample, suggest
 from inference.ngram.model import Model, Predictions
-from inference.ngram.settings import MAX_ORDER, SMOOTHINGS, Settings
+from inference.ngram.settings import MAX_ORDER, SMOOTHINGS, NgramSettings
 from inference.ngram.targets import Targets
+from inference.ngram.tuning import build, tune
 
 __all__ = [
     "MAX_ORDER",
     "SMOOTHINGS",
     "Counts",
     "Model",
+    "NgramSettings",
     "Predictions",
-    "Settings",
     "Targets",
     "build",
     "sample",

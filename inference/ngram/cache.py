@@ -64,9 +64,9 @@ class CacheModel:
 
 def fit_cache_weights(corpus: CorpusModel, heldout: Sequence[Targets]) -> tuple[float, ...]:
     base = corpus.scores(corpus.contexts(heldout), join(file.ids for file in heldout))
-    hits, totals = np.zeros((2, len(corpus.steps), len(base)))
+    hits, totals = np.zeros((2, len(corpus.smoothers), len(base)))
     for rows, block in _blocks(heldout):
-        matches = list(_matches(block, len(corpus.steps)))
+        matches = list(_matches(block, len(corpus.smoothers)))
         totals[:, rows] = _totals(block, matches)
         for level, (owners, places) in enumerate(matches):
             right = block.token_ids[places] == block.ids[owners]

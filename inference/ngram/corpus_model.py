@@ -7,16 +7,16 @@ import numpy as np
 
 from inference.ngram.arrays import Floats, Ids, Ints, firsts, join, ranges, ranking
 from inference.ngram.contexts import Contexts
-from inference.ngram.counts import Counts, Table
+from inference.ngram.counts import Counts, OrderCounts
 from inference.ngram.model import Predictions, log
-from inference.ngram.smoothing import Step
+from inference.ngram.smoothing import Smoother
 from inference.ngram.targets import NOTHING, Targets
 
 
 @dataclass(frozen=True)
 class CorpusModel:
     counts: Counts
-    steps: Sequence[Step]  # one per order, from 1 up
+    smoothers: Sequence[Smoother]  # one per order, from 1 up
     normalised: bool = True
 
     def logprobs(self, files: Sequence[Targets]) -> Floats | None:
@@ -31,15 +31,15 @@ class CorpusModel:
         return self.scores(self.contexts([Targets.after(context)])[np.zeros_like(tokens)], tokens)
 
     def contexts(self, files: Sequence[Targets]) -> Contexts:
-        return Contexts.of(files, self.counts, len(self.steps))
+        return Contexts.of(files, self.counts, len(self.smoothers))
 
     def scores(self, contexts: Contexts, tokens: Ints) -> Floats:
         """The score of each token after its context. Every other answer is made from these."""
         scores = np.full(len(tokens), 1 / self.counts.vocabulary_size)
         for level, context in enumerate(contexts.rows):
             rows = self.counts.tables[level].find(context, tokens) if level else tokens
-            stepped = self.steps[level](context, rows, scores)
-            scores = np.where(level <= contexts.levels, stepped, scores)
+            smoothed = self.smoothers[level](context, rows, scores)
+            scores = np.where(level <= contexts.levels, smoothed, scores)
         return scores
 
     def argmax(self, contexts: Contexts) -> Ints:
@@ -84,7 +84,9 @@ class _Shortlists:
     starts: Ints
     tokens: Ints
 
-    def best_outsiders(self, table: Table, longer: Contexts, followers: Ints) -> tuple[Ints, Ints]:
+    def best_outsiders(
+        self, table: OrderCounts, longer: Contexts, followers: Ints
+    ) -> tuple[Ints, Ints]:
         """The best token never seen after each context that is one token longer, if any."""
         shorter = np.searchsorted(self.contexts, longer.rows[-2])
         lengths = np.diff(self.starts, append=len(self.tokens))[shorter]

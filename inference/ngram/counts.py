@@ -18,7 +18,7 @@ STORED = ("keys", "counts", "continuations")
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class OrderCounts:
     """The distinct n-grams of one order. An n-gram's *context* is the row of its first n - 1
     tokens in the table below; unigrams have context 0, and one row per token id, seen or not."""
 
@@ -62,11 +62,11 @@ class Counts:
     """`tables[m]` holds the n-grams with m tokens of context. N-grams never cross files."""
 
     def __init__(self, levels: Iterable[Iterable[Ints]]) -> None:
-        self.tables: list[Table] = []
+        self.tables: list[OrderCounts] = []
         for keys, counts, continuations in levels:
             vocabulary_size = self.vocabulary_size if self.tables else len(keys)
             contexts = len(self.tables[-1].keys) if self.tables else 1
-            self.tables.append(Table(vocabulary_size, contexts, keys, counts, continuations))
+            self.tables.append(OrderCounts(vocabulary_size, contexts, keys, counts, continuations))
 
     @classmethod
     def of(cls, files: Iterable[Ids], vocabulary_size: int, order: int) -> "Counts":

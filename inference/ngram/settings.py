@@ -11,7 +11,7 @@ MAX_K = 1_000_000  # Far more, and counts would be lost in rounding.
 
 
 @dataclass(frozen=True)
-class Settings:
+class NgramSettings:
     """Plain values, so that they can be stored as JSON."""
 
     smoothing: str

@@ -1,6 +1,6 @@
-"""Each smoothing's formula, as one step from the scores of the order below to those of this one.
+"""Each smoothing's formula, from the scores of the order below to those of this one.
 
-Below the unigrams lies the uniform distribution. A step must not reorder the tokens that its
+Below the unigrams lies the uniform distribution. A smoother must not reorder the tokens that its
 context was never followed by: the argmax search relies on that.
 """
 
@@ -10,10 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from inference.ngram.arrays import Floats, Ints
-from inference.ngram.counts import Table, lookup
+from inference.ngram.counts import OrderCounts, lookup
 
 # (contexts, rows of the n-grams, scores one order below) -> scores
-Step = Callable[[Ints, Ints, Floats], Floats]
+Smoother = Callable[[Ints, Ints, Floats], Floats]
 
 BACKOFF = 0.4  # Brants et al., 2007
 SMALL_CORPUS_DISCOUNTS = (0.5, 1.0, 1.5)
@@ -24,7 +24,7 @@ def share(part: Floats, total: Floats) -> Floats:
     return np.divide(part, total, out=np.zeros_like(part), where=total > 0)
 
 
-def frequency(table: Table, contexts: Ints, rows: Ints) -> Floats:
+def frequency(table: OrderCounts, contexts: Ints, rows: Ints) -> Floats:
     return share(lookup(table.counts, rows), lookup(table.totals, contexts))
 
 
@@ -32,7 +32,7 @@ def frequency(table: Table, contexts: Ints, rows: Ints) -> Floats:
 class AddK:
     """Maximum likelihood at k = 0, Laplace at k = 1. Lower orders play no part."""
 
-    table: Table
+    table: OrderCounts
     k: float
 
     def __call__(self, contexts: Ints, rows: Ints, lower: Floats) -> Floats:
@@ -44,7 +44,7 @@ class AddK:
 class Interpolation:
     """A seen context takes `weight` of the mass, and leaves the rest to the lower orders."""
 
-    table: Table
+    table: OrderCounts
     weight: float
 
     def __call__(self, contexts: Ints, rows: Ints, lower: Floats) -> Floats:
@@ -56,7 +56,7 @@ class Interpolation:
 class StupidBackoff:
     """Scores, not probabilities."""
 
-    table: Table
+    table: OrderCounts
 
     def __call__(self, contexts: Ints, rows: Ints, lower: Floats) -> Floats:
         # Every token has a unigram row, so the recursion ends there.
@@ -69,7 +69,7 @@ class KneserNey:
     `counts` are occurrences at the model's order, and continuation counts below it.
     """
 
-    def __init__(self, table: Table, counts: Ints, discounts: tuple[float, ...]) -> None:
+    def __init__(self, table: OrderCounts, counts: Ints, discounts: tuple[float, ...]) -> None:
         taken = np.array([0, *discounts])[np.minimum(counts, 3)]
         self._kept = counts - taken
         self._freed = table.sum_by_context(taken)

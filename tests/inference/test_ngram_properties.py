@@ -12,7 +12,7 @@ from inference.ngram import (
     MAX_ORDER,
     SMOOTHINGS,
     Counts,
-    Settings,
+    NgramSettings,
     Targets,
     build,
     cache,
@@ -101,7 +101,7 @@ def test_tuned_settings_beat_their_neighbours_on_the_heldout_files(counts, smoot
 
 
 def test_a_given_k_needs_no_heldout_files(counts):
-    assert tune(counts, "add-k", 2, k=0.5) == Settings("add-k", 2, 0.5)
+    assert tune(counts, "add-k", 2, k=0.5) == NgramSettings("add-k", 2, 0.5)
 
 
 def test_saved_counts_give_the_same_model(counts, tmp_path):
@@ -109,7 +109,7 @@ def test_saved_counts_give_the_same_model(counts, tmp_path):
         counts.save(file)
     files = [Targets.whole(phrases(9, 50), 64)]
     before, after = (
-        build(each, Settings("kneser-ney", 4)).predict(files)
+        build(each, NgramSettings("kneser-ney", 4)).predict(files)
         for each in (counts, Counts.load(tmp_path / "counts.npz"))
     )
     np.testing.assert_array_equal(before, after)
@@ -125,21 +125,21 @@ def test_damaged_missing_and_pickled_counts_are_refused(tmp_path):
 
 
 def test_suggestions_are_ranked_with_ties_to_the_lowest_id():
-    model = build(Counts.of([[0, 3, 0, 3, 0, 2, 0, 1]], 5, 2), Settings("mle", 2))
+    model = build(Counts.of([[0, 3, 0, 3, 0, 2, 0, 1]], 5, 2), NgramSettings("mle", 2))
     assert suggest(model, [0], 2) == [(3, 0.5), (1, 0.25)]
     assert suggest(model, [0], 9) == [(3, 0.5), (1, 0.25), (2, 0.25)]
     assert suggest(model, [4], 9) == []
 
 
 def test_samples_follow_the_seed_and_the_distribution():
-    model = build(Counts.of([[0, 0, 0, 1]], 3, 1), Settings("mle", 1))
+    model = build(Counts.of([[0, 0, 0, 1]], 3, 1), NgramSettings("mle", 1))
     drawn = sample(model, [2], 1000, seed=1, context=8)
     assert np.bincount(drawn, minlength=3) / 1000 == pytest.approx([0.75, 0.25, 0], abs=0.04)
     assert drawn[:50] == sample(model, [2], 50, 1, 8) != sample(model, [2], 50, 2, 8)
 
 
 def test_sampling_stops_where_nothing_can_follow():
-    model = build(Counts.of([[0, 1, 2]], 3, 2), Settings("mle", 2))
+    model = build(Counts.of([[0, 1, 2]], 3, 2), NgramSettings("mle", 2))
     assert sample(model, [0], 10, seed=0, context=8) == [1, 2]
 
 
@@ -150,9 +150,9 @@ def test_sampling_stops_where_nothing_can_follow():
         (lambda c: Counts.of([[0]], 2, MAX_ORDER + 1), "from 1 to"),
         (lambda c: Counts.of([[]], 2, 2), "no tokens"),
         (lambda c: Counts.of([[2]], 2, 2), "outside the vocabulary"),
-        (lambda c: build(c, Settings("mle", 2)).distribution([50]), "outside the vocabulary"),
-        (lambda c: build(c, Settings("mle", 5)), "stop at order 4"),
-        (lambda c: build(c, Settings("cache", 2)), "tune them first"),
+        (lambda c: build(c, NgramSettings("mle", 2)).distribution([50]), "outside the vocabulary"),
+        (lambda c: build(c, NgramSettings("mle", 5)), "stop at order 4"),
+        (lambda c: build(c, NgramSettings("cache", 2)), "tune them first"),
         (lambda c: tune(c, "witten-bell", 2), "choose from mle"),
         (lambda c: tune(c, "laplace", 2, k=2), "has no k"),
         (lambda c: tune(c, "add-k", 2, k=0), "above 0"),

@@ -9,7 +9,7 @@ import pytest
 from nltk import lm
 from nltk.util import everygrams
 
-from inference.ngram import Counts, Settings, Targets, build
+from inference.ngram import Counts, NgramSettings, Targets, build
 from inference.ngram.corpus_model import CorpusModel
 from inference.ngram.smoothing import SMALL_CORPUS_DISCOUNTS, KneserNey, discounts
 
@@ -49,7 +49,7 @@ def assert_same_scores(ours, theirs, vocabulary, order):
 )
 def test_scores_equal_nltk(smoothing, k, kind, options, order):
     files = zipf_files(4, [60, 1, 0, 2, 35])
-    ours = build(Counts.of(files, 5, 6), Settings(smoothing, order, k))
+    ours = build(Counts.of(files, 5, 6), NgramSettings(smoothing, order, k))
     assert_same_scores(ours, fit_nltk(kind, files, 5, order, **options), 5, order)
 
 
@@ -60,34 +60,34 @@ def test_kneser_ney_with_one_discount_equals_nltk(order):
     files = [file + file[:order] for file in zipf_files(4, [60, 35])]
     counts = Counts.of(files, 5, order)
     first, *middle, last = counts.tables
-    steps = [
+    smoothers = [
         KneserNey(first, first.continuations, (0, 0, 0)),
         *(KneserNey(table, table.continuations, (0.7,) * 3) for table in middle),
         KneserNey(last, last.counts, (0.7,) * 3),
     ]
     theirs = fit_nltk(lm.KneserNeyInterpolated, files, 5, order, discount=0.7)
-    assert_same_scores(CorpusModel(counts, steps), theirs, 5, order)
+    assert_same_scores(CorpusModel(counts, smoothers), theirs, 5, order)
 
 
 def test_fifteen_in_three_hundred():
-    model = build(Counts.of([[A, B]] * 15 + [[A, C]] * 285, 4, 2), Settings("mle", 2))
+    model = build(Counts.of([[A, B]] * 15 + [[A, C]] * 285, 4, 2), NgramSettings("mle", 2))
     assert model.distribution([A])[B] == 0.05
 
 
 def test_add_one_after_seen_and_unseen_contexts():
-    model = build(Counts.of([[A, B, A, C]], 4, 2), Settings("laplace", 2))
+    model = build(Counts.of([[A, B, A, C]], 4, 2), NgramSettings("laplace", 2))
     assert model.distribution([A]) == pytest.approx([1 / 6, 1 / 3, 1 / 3, 1 / 6])
     assert model.distribution([C]).tolist() == model.distribution([D]).tolist() == [1 / 4] * 4
 
 
 def test_mle_gives_unseen_ngrams_minus_infinity():
-    model = build(Counts.of([[A, B, A, C]], 4, 2), Settings("mle", 2))
+    model = build(Counts.of([[A, B, A, C]], 4, 2), NgramSettings("mle", 2))
     logprobs = model.logprobs([Targets.whole([A, B, D, A], 8)])
     assert logprobs.tolist() == [math.log(0.5), math.log(0.5), -math.inf, -math.inf]
 
 
 def test_stupid_backoff_predicts_but_has_no_probabilities():
-    model = build(Counts.of([[A, B, A, B]], 4, 2), Settings("stupid-backoff", 2))
+    model = build(Counts.of([[A, B, A, B]], 4, 2), NgramSettings("stupid-backoff", 2))
     files = [Targets.whole([A, B, A], 8)]
     assert model.predict(files).predicted_ids.tolist() == [A, B, A]
     assert model.predict(files).logprobs is model.logprobs(files) is None
@@ -96,12 +96,14 @@ def test_stupid_backoff_predicts_but_has_no_probabilities():
 def test_stupid_backoff_can_prefer_a_token_that_never_followed_the_context():
     # After 9: seven followers at 1/7 each, 0 among them. Token 1, second among unigrams, wins.
     files = [[9, token] for token in (0, 2, 3, 4, 5, 6, 7)] + [[0] * 50, [1] * 49]
-    model = build(Counts.of(files, 10, 2), Settings("stupid-backoff", 2))
+    model = build(Counts.of(files, 10, 2), NgramSettings("stupid-backoff", 2))
     assert model.predict([Targets.after([9])]).predicted_ids.tolist() == [1]
 
 
 def test_interpolation_is_a_weighted_sum_of_frequencies():
-    model = build(Counts.of([[A, B, A, C]], 4, 2), Settings("interpolation", 2, weights=(0.8, 0.5)))
+    model = build(
+        Counts.of([[A, B, A, C]], 4, 2), NgramSettings("interpolation", 2, weights=(0.8, 0.5))
+    )
     assert model.distribution([A])[B] == pytest.approx(0.5 * 1 / 2 + 0.4 * 1 / 4 + 0.1 / 4)
     assert model.distribution([C])[A] == pytest.approx(0.8 * 2 / 4 + 0.2 / 4)
 
@@ -132,7 +134,7 @@ def written_out_kneser_ney(files, vocabulary, order, context):
 @pytest.mark.parametrize("order", [1, 2, 3, 6])
 def test_modified_kneser_ney_equals_its_definition(order):
     *files, unseen = zipf_files(60, [700, 300, 3, 15])
-    model = build(Counts.of(files, 61, 6), Settings("kneser-ney", order))
+    model = build(Counts.of(files, 61, 6), NgramSettings("kneser-ney", order))
     for text in (unseen, files[0][:15]):
         for start in range(10):
             context = text[start : start + order - 1]
@@ -144,13 +146,13 @@ def test_modified_kneser_ney_equals_its_definition(order):
 def test_cache_equals_its_definition(length):
     train, context = zipf_files(6, [200, length], seed=length)
     counts, weights = Counts.of([train], 7, 3), (0.1, 0.3, 0.6)
-    expected = build(counts, Settings("kneser-ney", 3)).distribution(context)
+    expected = build(counts, NgramSettings("kneser-ney", 3)).distribution(context)
     for n, weight in enumerate(weights, 1):
         recent = context[max(0, length - n + 1) :]
         local = np.array([ngrams([context], n)[(*recent, token)] for token in range(7)])
         if local.sum():
             expected = weight * local / local.sum() + (1 - weight) * expected
-    model = build(counts, Settings("cache", 3, weights=weights))
+    model = build(counts, NgramSettings("cache", 3, weights=weights))
     np.testing.assert_allclose(model.distribution(context), expected, rtol=1e-12)
 
 

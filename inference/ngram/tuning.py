@@ -10,10 +10,10 @@ from inference.ngram.arrays import join
 from inference.ngram.cache import CacheModel, fit_cache_weights
 from inference.ngram.contexts import Contexts
 from inference.ngram.corpus_model import CorpusModel
-from inference.ngram.counts import Counts, Table, lookup
+from inference.ngram.counts import Counts, OrderCounts, lookup
 from inference.ngram.mixture import fit_weights
 from inference.ngram.model import Model
-from inference.ngram.settings import Settings
+from inference.ngram.settings import NgramSettings
 from inference.ngram.smoothing import (
     AddK,
     Interpolation,
@@ -33,9 +33,9 @@ def tune(
     order: int,
     heldout: Sequence[Targets] = (),
     k: float | None = None,
-) -> Settings:
+) -> NgramSettings:
     """Choose what the smoothing leaves open, so that the held-out targets are most likely."""
-    settings = Settings(smoothing, order, k)
+    settings = NgramSettings(smoothing, order, k)
     if not settings.needs_tuning:
         return settings
     if not any(len(file) for file in heldout):
@@ -71,7 +71,7 @@ def tune(
     return replace(settings, k=float(grid[best]))
 
 
-def build(counts: Counts, settings: Settings) -> Model:
+def build(counts: Counts, settings: NgramSettings) -> Model:
     """The model with these settings. Counts serve their own order and every lower one."""
     tables = _tables(counts, settings.order)
     weighted = len(settings.weights) == settings.order
@@ -93,13 +93,13 @@ def build(counts: Counts, settings: Settings) -> Model:
     raise InferenceError(f"These {settings.smoothing} settings are incomplete: tune them first.")
 
 
-def _kneser_ney(counts: Counts, tables: list[Table]) -> CorpusModel:
+def _kneser_ney(counts: Counts, tables: list[OrderCounts]) -> CorpusModel:
     adjusted = [table.continuations for table in tables[:-1]] + [tables[-1].counts]
-    steps = [KneserNey(t, c, discounts(c)) for t, c in zip(tables, adjusted, strict=True)]
-    return CorpusModel(counts, steps)
+    smoothers = [KneserNey(t, c, discounts(c)) for t, c in zip(tables, adjusted, strict=True)]
+    return CorpusModel(counts, smoothers)
 
 
-def _tables(counts: Counts, order: int) -> list[Table]:
+def _tables(counts: Counts, order: int) -> list[OrderCounts]:
     if order > counts.order:
         raise InferenceError(
             f"The counts stop at order {counts.order}: count again to use order {order}."
