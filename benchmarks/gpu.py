@@ -21,11 +21,14 @@ from transformers import AutoModelForCausalLM, GPT2Config, LlamaConfig
 from tuned_lens import TunedLens
 
 from benchmarks.stock import stock_windows
+from inference.checkpoint import ModelSpec
 from inference.lens.translators import Lens
 from inference.model.loading import DTYPES
 from inference.model.traced import TracedModel
-from inference.scorer import Scorer
-from inference.tally import Protocol, Slice
+from inference.scoring.scorer import Scorer
+from inference.scoring.tally import FileScores
+from inference.scoring.task import ScoringTask
+from inference.tasks import Slice
 
 THESIS_PREDICTIONS = 3_072_000
 CHECKED_WINDOWS = 4
@@ -51,10 +54,11 @@ class Bench:
         self.tokens = np.random.default_rng(0).integers(config.vocab_size, size=self.context + 1000)
 
     def scorer(self, precision: str, stride: int) -> Scorer:
-        model = TracedModel(copy.deepcopy(self.network), "random", precision, self.device)
+        spec = ModelSpec("random", precision=precision, device=self.device)
+        model = TracedModel(copy.deepcopy(self.network), spec)
         inner = list(self.lens)[1:]
         lens = Lens(torch.stack([t.weight for t in inner]), torch.stack([t.bias for t in inner]))
-        return Scorer(model, lens, Protocol(self.context, stride))
+        return ScoringTask(self.context, stride).start(model, lens)
 
     def stock(self, precision: str, stride: int) -> Callable[[int], dict[str, Any]]:
         """A function that scores so many windows as one batch."""
@@ -67,8 +71,7 @@ class Bench:
 
     def differences(self, precision: str) -> dict[str, float]:
         """From the stock loop in fp32."""
-        piece = Slice("checked", 0, self.tokens[: self.context + CHECKED_WINDOWS])
-        [scores] = self.scorer(precision, 1).score([piece])
+        [scores] = self._score(self.scorer(precision, 1), files=1, targets=CHECKED_WINDOWS)
         stock = {k: v[:, 0] for k, v in self.stock("fp32", 1)(CHECKED_WINDOWS).items()}
         ours, weights = scores.predictions, stock["weights"].mean(0).ravel()
         return {
@@ -84,8 +87,7 @@ class Bench:
         scorer = self.scorer(precision, stride)
         targets = min(1000, 4 * stride * scorer.batch_size)
         files = -(-16 * stride * scorer.batch_size // targets) if self.device != "cpu" else 1
-        pieces = [Slice(str(n), 0, self.tokens[: self.context + targets]) for n in range(files)]
-        return files * targets * self._calls_a_second(lambda: list(scorer.score(pieces)))
+        return files * targets * self._calls_a_second(lambda: self._score(scorer, files, targets))
 
     def stock_rate(self, precision: str, stride: int) -> tuple[float, int]:
         """At its best batch size."""
@@ -96,6 +98,11 @@ class Bench:
             except torch.OutOfMemoryError:
                 break
         return max(rates)
+
+    def _score(self, scorer: Scorer, files: int, targets: int) -> list[FileScores]:
+        tokens = self.tokens[: self.context + targets]
+        pieces = [Slice(str(number), 0, tokens, targets) for number in range(files)]
+        return list(scorer.run(pieces, advance=lambda targets: None))
 
     def _calls_a_second(self, work: Callable[[], object]) -> float:
         """The work ends by copying to the host, so no GPU work is left running."""
@@ -113,7 +120,7 @@ def main() -> None:
     parser.add_argument("--precision", default="bf16", choices=list(DTYPES))
     arguments = parser.parse_args()
     bench = Bench(arguments.device, GPT2Config(), seconds=3)
-    print(f"torch {torch.__version__} on {bench.scorer('fp32', 1).model.device_name}")
+    print(*bench.scorer(arguments.precision, 1).model.machine.values(), sep="; ")
     grouped = Bench(arguments.device, LlamaConfig(**SMALL_LLAMA), seconds=0)
     for checked, precision in product(
         [bench, grouped], dict.fromkeys(["fp32", arguments.precision])

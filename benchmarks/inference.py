@@ -20,7 +20,8 @@ from tuned_lens import TunedLens
 import depthlens
 from benchmarks.stock import sdpa_windows, stock_windows
 from depthlens.cli.terminal import print_table, say
-from inference.model.products import Product, onednn_speedup
+from inference.model.backend import choose_backend, cpu_multiplies
+from inference.model.products import Product
 
 MODELS = ["openai-community/gpt2", "HuggingFaceTB/SmolLM2-135M"]
 CONTEXT = 1024
@@ -75,13 +76,14 @@ def time_stock(network: Any, lens: Any, spans: torch.Tensor, stride: int) -> tup
 def product_rates() -> dict[str, float]:
     """Operations a second of one large product, per type."""
     left, right = torch.randn(1024, 768), torch.randn(3072, 768)
+    onednn = choose_backend(torch.device("cpu"), torch.float32).onednn
     small = right.to(torch.int8).T
     products: dict[str, tuple[Callable[[Any], object], torch.Tensor]] = {
-        "fp32": (Product(right), left),
+        "fp32": (Product(right, onednn=onednn), left),
         "int8": (lambda rows: torch._int_mm(rows, small), left.to(torch.int8)),
     }
-    if onednn_speedup(torch.bfloat16) > onednn_speedup(torch.float32):
-        products["bf16"] = (Product(right.bfloat16()), left.bfloat16())
+    if cpu_multiplies(torch.bfloat16):
+        products["bf16"] = (Product(right.bfloat16(), onednn=onednn), left.bfloat16())
     operations = 2 * len(left) * right.numel()
     return {name: operations / fastest(f, [x] * 30) for name, (f, x) in products.items()}
 

@@ -1,35 +1,40 @@
-"""Scores files on Dask workers. Everything travels over the network, so no disk is shared."""
+"""Runs a task on Dask workers. Everything travels over the network, so no disk is shared."""
 
 import logging
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import islice
-from typing import Any, Self
+from typing import Any, Generic, Self
 
 import distributed
 from dask.system import CPU_COUNT
 
 from inference import InferenceError, first_line
-from inference.scorer import Progress
-from inference.tally import FileScores, Slice
-from inference.worker import Recipe, ScorerPlugin, score_on_worker
+from inference.tasks import Advance, Result, Slice
+from inference.worker import EnginePlugin, Recipe, run_on_worker
 
 # One runs and one waits, so that a worker is never idle and little is lost with it.
-TASKS_PER_WORKER = 2
+PARCELS_PER_WORKER = 2
+# A parcel of slices should take about this long: enough to fill batches and to hide the network.
+PARCEL_SECONDS = 5
 CONNECT_SECONDS = 15
 POLL_SECONDS = 2
 
 
-class Cluster:
-    """Has the interface of `Scorer`, but yields files in the order in which they finish."""
+class Cluster(Generic[Result]):
+    """Within `with`, an engine. It starts local `workers`, unless it is given a `scheduler`."""
 
     def __init__(
-        self, recipe: Recipe, workers: int | None, scheduler: str | None, say: Callable[[str], None]
+        self,
+        recipe: Recipe[Result],
+        workers: int | None,
+        scheduler: str | None,
+        say: Callable[[str], None],
     ) -> None:
         self._recipe, self._workers, self._scheduler, self._say = recipe, workers, scheduler, say
         self._name = f"depthlens-{uuid.uuid4().hex}"
-        self._files_per_task, self._idle = 1, False
+        self._idle = False
 
     def __enter__(self) -> Self:
         logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # We report its errors.
@@ -45,53 +50,65 @@ class Cluster:
             self._client = stack.enter_context(client)
             # The scheduler also hands a plugin to workers that join or restart later.
             stack.callback(self._unregister)
-            self._client.register_plugin(ScorerPlugin(self._recipe), name=self._name)
+            self._client.register_plugin(EnginePlugin(self._recipe), name=self._name)
             self._cleanup = stack.pop_all()
         return self
 
     def __exit__(self, *exception: object) -> None:
         self._cleanup.close()
 
-    def score(self, slices: Iterable[Slice], progress: Progress = int) -> Iterator[FileScores]:
-        """Dask gives a lost worker's tasks to another, and each task is gathered once."""
-        waiting = iter(slices)
-        running: set[distributed.Future] = set()
+    def run(self, slices: Iterable[Slice], advance: Advance) -> Iterator[Result]:
+        """Dask gives a lost worker's parcels to another, and each is gathered once."""
+        waiting, parcel_size = iter(slices), 1
+        running: dict[distributed.Future, list[Slice]] = {}
         while True:
-            with _talking_to_dask():
-                room = TASKS_PER_WORKER * max(self._count_workers(), 1) - len(running)
-            tasks = [list(islice(waiting, self._files_per_task)) for _ in range(room)]
-            with _talking_to_dask():
-                running |= {self._submit(task) for task in tasks if task}
-                if not running:
-                    return
-                finished = self._gather(running)
-            progress(sum(len(scores.predictions["position"]) for scores in finished))
+            room = PARCELS_PER_WORKER * max(self._count_workers(), 1) - len(running)
+            for _ in range(room):
+                if parcel := list(islice(waiting, parcel_size)):
+                    running[self._submit(parcel)] = parcel
+            if not running:
+                return
+            finished, targets = [], 0
+            for future, (results, seconds) in self._gather(list(running)).items():
+                parcel = running.pop(future)
+                parcel_size = _next_parcel_size(len(parcel), seconds)
+                finished += results
+                targets += sum(piece.targets for piece in parcel)
             yield from finished
+            advance(targets)
 
     def _count_workers(self) -> int:
-        workers = len(self._client.nthreads())
+        with _talking_to_dask():
+            workers = len(self._client.nthreads())
         if not workers and not self._idle:
             self._say("The cluster has no worker. Waiting for one.")
         self._idle = not workers
         return workers
 
-    def _submit(self, task: list[Slice]) -> distributed.Future:
-        key = f"score-{uuid.uuid4().hex}"
-        return self._client.submit(score_on_worker, self._name, task, key=key)
+    def _submit(self, parcel: list[Slice]) -> distributed.Future:
+        with _talking_to_dask():
+            key = f"parcel-{uuid.uuid4().hex}"
+            return self._client.submit(run_on_worker, self._name, parcel, key=key)
 
-    def _gather(self, running: set[distributed.Future]) -> list[FileScores]:
-        with suppress(TimeoutError):
-            distributed.wait(running, POLL_SECONDS, return_when="FIRST_COMPLETED")
-        finished = []
-        for future in [future for future in running if future.done()]:
-            running.remove(future)
-            results, self._files_per_task = future.result()
-            finished += results
-        return finished
+    def _gather(
+        self, running: list[distributed.Future]
+    ) -> dict[distributed.Future, tuple[list[Result], float]]:
+        """Those that are done after a short wait, with their results and seconds."""
+        with _talking_to_dask():
+            with suppress(TimeoutError):
+                distributed.wait(running, POLL_SECONDS, return_when="FIRST_COMPLETED")
+            return {future: future.result() for future in running if future.done()}
 
     def _unregister(self) -> None:
         with suppress(InferenceError), _talking_to_dask():  # The scheduler may be gone.
             self._client.unregister_worker_plugin(self._name)
+
+
+def _next_parcel_size(slices: int, seconds: float) -> int:
+    """It starts from one slice and at most doubles, so a small job still reaches every worker."""
+    if seconds <= PARCEL_SECONDS / 2:
+        return 2 * slices
+    return max(1, round(slices * PARCEL_SECONDS / seconds))
 
 
 @contextmanager

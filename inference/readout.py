@@ -1,11 +1,11 @@
-"""From a trace to the stored numbers, on the model's device."""
+"""From blocks' outputs to the stored numbers, on the model's device."""
 
 import torch
 from torch import Tensor
 
 from inference.lens.translators import Lens, Translators
 from inference.model.argmax import vocabulary_argmax
-from inference.model.loading import SMALLER, needing_memory
+from inference.model.devices import SMALLER, needing_memory
 from inference.model.traced import TracedModel
 
 
@@ -13,34 +13,32 @@ class Readout:
     @needing_memory("the lens", SMALLER)
     def __init__(self, model: TracedModel, lens: Lens) -> None:
         self._head = model.head
-        self._translate = Translators(lens, model.device)
-        self._argmax = vocabulary_argmax(model.head, model.precision)
+        self._translate = Translators(lens, model.head)
+        self._argmax = vocabulary_argmax(model.head)
         self._rows_at_once = 128 if model.device.type == "cpu" else 2048
 
     def __call__(self, states: Tensor, targets: Tensor) -> dict[str, Tensor]:
         """States [L, N, D] and true ids [N] to columns of N rows."""
         normed = self._head.norm(self._translate(states))
         inner = self._argmax(normed.flatten(0, 1)).view(normed.shape[:2])
-        chunks = zip(
-            states[-1].split(self._rows_at_once), targets.split(self._rows_at_once), strict=True
-        )
-        predicted, probability, logprob, rank = map(
-            torch.cat, zip(*(self._final(*chunk) for chunk in chunks), strict=True)
-        )
-        return {
-            "layer_ids": torch.cat([inner, predicted[None]]).T.int(),
-            "probability": probability,
-            "target_logprob": logprob,
-            "target_rank": rank,
-        }
+        size = self._rows_at_once
+        chunks = list(map(self._last_layer, states[-1].split(size), targets.split(size)))
+        columns = {name: torch.cat([chunk[name] for chunk in chunks]) for name in chunks[0]}
+        layer_ids = torch.cat([inner, columns.pop("predicted")[None]])
+        return {"layer_ids": layer_ids.T.int(), **columns}
 
-    def _final(self, states: Tensor, targets: Tensor) -> tuple[Tensor, ...]:
+    def _last_layer(self, states: Tensor, targets: Tensor) -> dict[str, Tensor]:
         logits = self._head.logits(states)
         highest, predicted = logits.max(-1, keepdim=True)
         target = logits.gather(1, targets[:, None])
         rank = (logits > target).sum(-1, dtype=torch.int32) + 1
         mass = logits.sub_(highest).exp_().sum(-1)
-        return predicted[:, 0], 1 / mass, (target - highest)[:, 0] - mass.log(), rank
+        return {
+            "predicted": predicted[:, 0],
+            "probability": 1 / mass,
+            "target_logprob": (target - highest)[:, 0] - mass.log(),
+            "target_rank": rank,
+        }
 
 
 def null_ratios(null_weights: Tensor, threshold: float) -> Tensor:

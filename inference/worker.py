@@ -1,95 +1,120 @@
-"""What runs on a Dask worker: it builds one scorer from a recipe, and keeps it."""
+"""What runs on a Dask worker: it starts one engine from a recipe, and keeps it."""
 
 import tempfile
 import threading
-from dataclasses import dataclass, field
+import time
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Generic, Self
 
 import distributed
 import torch
 
 from inference import InferenceError
 from inference.allocator import reuse_freed_memory
+from inference.checkpoint import Checkpoint, ModelSpec
+from inference.folders import ModelFolder
 from inference.lens.translators import Lens
+from inference.model.devices import pick_device
 from inference.model.traced import TracedModel
-from inference.scorer import Scorer
-from inference.tally import FileScores, Protocol, Slice
-from inference.windows import plan_windows
+from inference.tasks import Engine, Result, Slice, Task
 
 # Dask holds a message in memory several times over.
-LARGEST_SENT_MODEL = 2 * 10**9
+LARGEST_SENT_FOLDER = 2 * 10**9
 
 
 @dataclass(frozen=True)
-class Recipe:
-    model: str
-    revision: str | None
+class Recipe(Generic[Result]):
+    """All that a worker needs to do a task as this job would."""
+
+    spec: ModelSpec
+    checkpoint: Checkpoint
     fingerprint: str
-    precision: str
     lens: Lens
-    protocol: Protocol
-    device: str | None
+    task: Task[Result]
     batch_size: int | None
-    model_files: dict[str, bytes] = field(default_factory=dict, repr=False)
+    sent: dict[ModelFolder, dict[str, bytes]] = field(repr=False)
 
     @classmethod
     def of(
         cls,
+        spec: ModelSpec,
         model: TracedModel,
         lens: Lens,
-        protocol: Protocol,
-        device: str | None,
+        task: Task[Result],
         batch_size: int | None,
         send_model: bool,
     ) -> Self:
-        files = _model_files(Path(model.name)) if send_model else {}
-        identity = model.name, model.revision, model.fingerprint, model.precision
-        return cls(*identity, lens, protocol, device, batch_size, files)
+        """`spec` names the workers' device, wherever `model` itself was loaded."""
+        assert model.checkpoint, "Workers can only load a model that has files."
+        sent = _pack(model.checkpoint) if send_model else {}
+        return cls(spec, model.checkpoint, model.fingerprint, lens, task, batch_size, sent)
 
-    def build(self, worker_number: int) -> Scorer:
+    def start(self, worker_number: int) -> Engine[Result]:
         reuse_freed_memory()
-        device = self.device
-        if device in (None, "cuda") and torch.cuda.is_available():
-            device = f"cuda:{worker_number % torch.cuda.device_count()}"
-        with tempfile.TemporaryDirectory() as folder:
-            for name, content in self.model_files.items():
-                Path(folder, name).write_bytes(content)
-            source = folder if self.model_files else self.model
-            model = TracedModel.load(source, self.revision, self.precision, device)
+        spec = replace(self.spec, device=_own_device(self.spec.device, worker_number))
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+            model = TracedModel.load(spec, self._unpack(Path(scratch)))
         if model.fingerprint != self.fingerprint:
-            raise InferenceError(f"A worker found other weights for {self.model} than this job.")
-        return Scorer(model, self.lens, self.protocol, self.batch_size)
+            raise InferenceError(
+                f"A worker found other weights for {spec.name} than this job. Give every worker "
+                "the same files."
+            )
+        return self.task.start(model, self.lens, self.batch_size)
+
+    def _unpack(self, scratch: Path) -> Checkpoint:
+        def here(folder: ModelFolder, name: str) -> ModelFolder:
+            if folder not in self.sent:
+                return folder
+            (scratch / name).mkdir()
+            for file, content in self.sent[folder].items():
+                (scratch / name / file).write_bytes(content)
+            return ModelFolder.open(str(scratch / name))
+
+        weights, adapter = self.checkpoint.weights, self.checkpoint.adapter
+        return Checkpoint(here(weights, "weights"), adapter and here(adapter, "adapter"))
 
 
-class ScorerPlugin(distributed.WorkerPlugin):
-    """Loads in the first task, because `setup` would block the worker's heartbeat."""
+class EnginePlugin(distributed.WorkerPlugin):
+    """Loads in the first call, because `setup` would block the worker's heartbeat."""
 
-    def __init__(self, recipe: Recipe) -> None:
+    def __init__(self, recipe: Recipe[Any]) -> None:
         self.recipe = recipe
 
     def setup(self, worker: Any) -> None:
         self.turn = threading.Lock()
-        self.scorer: Scorer | None = None
+        self.engine: Engine[Any] | None = None
 
 
-def score_on_worker(plugin_name: str, slices: list[Slice]) -> tuple[list[FileScores], int]:
-    """The scores, and how many such files keep this worker's batches full."""
+def run_on_worker(plugin_name: str, slices: list[Slice]) -> tuple[list[Any], float]:
+    """The slices' results, and the seconds that they took."""
     worker = distributed.get_worker()
     plugin = worker.plugins[plugin_name]
-    assert isinstance(plugin, ScorerPlugin)
-    with plugin.turn:  # A worker's threads serve one forward pass, not one task each.
+    assert isinstance(plugin, EnginePlugin)
+    with plugin.turn:  # A worker's threads serve one forward pass, not one call each.
         torch.set_num_threads(worker.state.nthreads)
-        number = int(str(worker.name)) if str(worker.name).isdigit() else 0
-        scorer = plugin.scorer = plugin.scorer or plugin.recipe.build(number)
-        scores = list(scorer.score(slices))
-    windows = plan_windows(len(slices[0].tokens), scorer.protocol.context, scorer.protocol.stride)
-    return scores, max(1, min(scorer.batch_size, 4 * scorer.batch_size // len(windows)))
+        if plugin.engine is None:
+            number = int(str(worker.name)) if str(worker.name).isdigit() else 0
+            plugin.engine = plugin.recipe.start(number)
+        started = time.monotonic()
+        results = list(plugin.engine.run(slices, advance=lambda targets: None))
+        return results, time.monotonic() - started
 
 
-def _model_files(folder: Path) -> dict[str, bytes]:
-    """Nothing for a Hub model, which each worker downloads, nor for one too large to send."""
-    weights = [*folder.glob("*.safetensors*")] or [*folder.glob("pytorch_model*.bin*")]
-    if not weights or sum(file.stat().st_size for file in weights) > LARGEST_SENT_MODEL:
-        return {}
-    return {file.name: file.read_bytes() for file in [folder / "config.json", *weights]}
+def _own_device(name: str | None, worker_number: int) -> str:
+    """Workers that see several GPUs take one each."""
+    device, _ = pick_device(name)
+    if device.type == "cuda" and device.index is None:
+        return f"cuda:{worker_number % torch.cuda.device_count()}"
+    return str(device)
+
+
+def _pack(checkpoint: Checkpoint) -> dict[ModelFolder, dict[str, bytes]]:
+    """Leaves out Hub models, which each worker downloads, and folders too large to send."""
+    packed = {}
+    for folder, files in checkpoint.files().items():
+        if folder.is_local:
+            paths = {file: folder.fetch(file) for file in files}
+            if sum(path.stat().st_size for path in paths.values()) <= LARGEST_SENT_FOLDER:
+                packed[folder] = {file: path.read_bytes() for file, path in paths.items()}
+    return packed

@@ -12,15 +12,15 @@ ROWS_AT_ONCE = 128
 @torch.no_grad()
 def measure(head: Head, lens: Lens, states: Tensor) -> tuple[Tensor, Tensor]:
     """Per inner layer, over states [L, N, D]: KL(model ‖ lens) in nats, and agreement."""
-    translate = Translators(lens, head.weight.device)
-    totals = torch.zeros(2, len(states) - 1, dtype=torch.float64, device=head.weight.device)
+    translate = Translators(lens, head)
+    divergence = head.weight.new_zeros(len(states) - 1, dtype=torch.float64)
+    agreement = torch.zeros_like(divergence)
     for rows in states.split(ROWS_AT_ONCE, dim=1):
         rows = rows.to(head.weight)
         own = head.logits(rows[-1]).log_softmax(-1)
         probabilities, predicted = own.exp(), own.argmax(-1, keepdim=True)
         for layer, translated in enumerate(translate(rows)):
             guess = head.logits(translated).log_softmax(-1)
-            totals[1, layer] += (guess.gather(1, predicted)[:, 0] == guess.amax(-1)).sum()
-            totals[0, layer] -= guess.sub_(own).mul_(probabilities).sum()
-    divergence, agreement = (totals / states.shape[1]).cpu()
-    return divergence, agreement
+            agreement[layer] += (guess.gather(1, predicted)[:, 0] == guess.amax(-1)).sum()
+            divergence[layer] -= guess.sub_(own).mul_(probabilities).sum()
+    return divergence.cpu() / states.shape[1], agreement.cpu() / states.shape[1]

@@ -9,7 +9,6 @@ from torch.nn.functional import normalize
 
 from inference import InferenceError
 from inference.lens.translators import Lens
-from inference.model.loading import longest_context
 from inference.model.products import linear
 from inference.model.traced import TracedModel
 
@@ -19,12 +18,17 @@ WARM_UP = 8
 RIDGE = 0.01
 
 
-def window_states(model: TracedModel, files: Iterable[np.ndarray]) -> Iterator[Tensor]:
+def window_states(
+    model: TracedModel, files: Iterable[np.ndarray], start_token: int | None
+) -> Iterator[Tensor]:
     """Every block's states [L, N, D] for consecutive windows of each file."""
-    length = min(WINDOW, longest_context(model.config) or WINDOW)
+    length = min(WINDOW, model.longest_context or WINDOW)
     warm_up = min(WARM_UP, length // 4)
+    opening = np.array([] if start_token is None else [start_token], dtype=np.int64)
+    room = length - len(opening)
     for tokens in files:
-        for ids in torch.tensor(tokens, device=model.device).split(length):
+        for start in range(0, len(tokens), room):
+            ids = model.as_ids(np.concatenate([opening, tokens[start : start + room]]))
             if len(ids) > warm_up:
                 yield model.trace(ids[None], rows=len(ids) - warm_up).states[:, 0]
 
@@ -40,7 +44,7 @@ class RidgeFit:
         if model.layers < 2:
             raise InferenceError(f"{model.name} has no inner layer to fit. Use --lens logit.")
         inner, width = model.layers - 1, model.width
-        self.tokens = 0
+        self.tokens, self._onednn = 0, model.backend.onednn
         self.gram = torch.zeros(inner, width + 1, width + 1, device=model.device)
         self._cross = torch.zeros(inner, width + 1, width, device=model.device)
 
@@ -48,8 +52,8 @@ class RidgeFit:
         goal = normalize(states[-1], dim=-1).T.contiguous()
         for layer, inputs in enumerate(states[:-1]):
             columns = features(inputs).T.contiguous()
-            self.gram[layer] += linear(columns, columns)
-            self._cross[layer] += linear(columns, goal)
+            self.gram[layer] += linear(columns, columns, onednn=self._onednn)
+            self._cross[layer] += linear(columns, goal, onednn=self._onednn)
         self.tokens += states.shape[1]
 
     def solve(self) -> Lens:

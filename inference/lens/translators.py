@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-import torch
 from torch import Tensor
 
-from inference.model.loading import fingerprint
+from inference.model.fingerprint import fingerprint
+from inference.model.head import Head
 from inference.model.products import Product
 
 
@@ -27,13 +27,13 @@ class Lens:
 
 
 class Translators:
-    """A lens made ready on a device."""
+    """A lens made ready on the device of the head that reads it."""
 
-    def __init__(self, lens: Lens, device: torch.device) -> None:
+    def __init__(self, lens: Lens, head: Head) -> None:
         self._products = []
         if lens.weights is not None and lens.biases is not None:
-            pairs = zip(lens.weights.to(device), lens.biases, strict=True)
-            self._products = [Product(weight, bias) for weight, bias in pairs]
+            pairs = zip(lens.weights.to(head.weight.device), lens.biases, strict=True)
+            self._products = [Product(*pair, onednn=head.backend.onednn) for pair in pairs]
 
     def __call__(self, states: Tensor) -> Tensor:
         """All blocks' states [L, N, D] to the inner blocks' translations [L - 1, N, D]."""

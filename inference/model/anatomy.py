@@ -3,7 +3,8 @@
 from typing import Any
 
 import torch
-from torch import nn
+from torch import Tensor, nn
+from transformers.pytorch_utils import Conv1D
 
 FINAL_NORMS = ("ln_f", "final_layer_norm", "final_layernorm", "norm")
 # In an MLP: the linear layer that an activation follows, and that activation.
@@ -20,25 +21,55 @@ ACTIVATIONS = {
 
 
 def trunk(network: Any) -> Any:
-    return getattr(network.base_model, "decoder", network.base_model)
+    """From token ids to the final norm's output. Of a model that also sees, the text half."""
+    for name in ("language_model", "decoder"):
+        if hasattr(network.base_model, name):
+            return getattr(network.base_model, name)
+    return network.base_model
 
 
-def blocks(network: Any) -> nn.ModuleList:
-    layers = network.config.num_hidden_layers
-    for child in trunk(network).children():
-        if isinstance(child, nn.ModuleList) and len(child) == layers:
+def blocks(trunk: Any) -> nn.ModuleList:
+    for child in trunk.children():
+        if isinstance(child, nn.ModuleList) and len(child) == trunk.config.num_hidden_layers:
             return child
     raise LookupError("its blocks were not found")
 
 
-def final_norm(network: Any) -> nn.Module:
+def final_norm(trunk: Any) -> nn.Module:
     for name in FINAL_NORMS:
-        if isinstance(norm := getattr(trunk(network), name, None), nn.Module):
+        if isinstance(norm := getattr(trunk, name, None), nn.Module):
             return norm
     raise LookupError("its final norm was not found")
 
 
-def finish_logits(logits: torch.Tensor, config: Any) -> torch.Tensor:
+def linear_weight(module: Any) -> Tensor | None:
+    """[outputs, inputs] of a plain linear layer. Other subclasses may do more, such as route."""
+    if type(module) is Conv1D:
+        return module.weight.T
+    if type(module) is nn.Linear or type(module).__name__ == "FalconLinear":
+        return module.weight
+    return None
+
+
+def has_plain_mlp(block: nn.Module) -> bool:
+    """One that maps each row to one row, and gives nothing else."""
+    return type(getattr(block, "mlp", None)).__name__.endswith("MLP")
+
+
+def is_experts(module: nn.Module) -> bool:
+    """transformers keeps all of a mixture's experts in a few stacked weights."""
+    stacked = any(weight.ndim == 3 for weight in module.parameters(recurse=False))
+    return stacked and type(module).__name__.endswith("Experts")
+
+
+def unround_constants(network: Any) -> None:
+    """Gemma rounds its embeddings' scale to the checkpoint's type, which fp32 must not inherit."""
+    embedding = network.get_input_embeddings()
+    if hasattr(embedding, "scalar_embed_scale"):
+        embedding.embed_scale = torch.tensor(embedding.scalar_embed_scale, dtype=torch.float32)
+
+
+def finish_logits(logits: Tensor, config: Any) -> Tensor:
     """What Granite, Cohere and Gemma do after the unembedding. None of it moves the argmax."""
     if divisor := getattr(config, "logits_scaling", None):
         logits = logits / divisor

@@ -1,14 +1,14 @@
 """The argmax over the vocabulary for inner layers, which is most of the work at wide strides."""
 
+import threading
 from collections.abc import Callable
-from functools import cache
 
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
 from inference.model.head import Head
-from inference.model.products import Product, linear, seconds
+from inference.model.products import Product, linear
 
 BLOCK = 256
 ROWS_AT_ONCE = {"cpu": 512, "cuda": 8192}
@@ -19,16 +19,16 @@ DEVIATIONS = 4.5
 MOST_BLOCKS = 24
 
 
-def vocabulary_argmax(head: Head, precision: str) -> Callable[[Tensor], Tensor]:
+def vocabulary_argmax(head: Head) -> Callable[[Tensor], Tensor]:
     """A function from normed states [N, D] to token ids [N]. Logits last for one chunk only."""
-    device = head.weight.device.type
-    choose: Callable[[Tensor], Tensor]
-    if device == "cpu" and has_fast_int8():
-        choose = Shortlist(head)
-    else:
-        product = head.unembed if device == "cpu" or precision == "fp32" else half_product(head)
-        choose = lambda rows: product(rows).argmax(-1)  # noqa: E731
-    return lambda normed: torch.cat([choose(rows) for rows in normed.split(ROWS_AT_ONCE[device])])
+    shortlist = Shortlist(head) if head.backend.int8 else None
+    product = half_product(head) if head.backend.half else head.unembed
+
+    def argmax(normed: Tensor) -> Tensor:
+        chunks = normed.split(ROWS_AT_ONCE[normed.device.type])
+        return torch.cat([shortlist(x) if shortlist else product(x).argmax(-1) for x in chunks])
+
+    return argmax
 
 
 def half_product(head: Head) -> Product:
@@ -39,7 +39,7 @@ def half_product(head: Head) -> Product:
     tokens = torch.arange(-(-len(head.weight) // 8) * 8, device=head.weight.device)
     tokens[len(head.weight) :] = 0
     bias = None if head.bias is None else (head.bias - head.bias.mean())[tokens]
-    return Product((head.weight - head.weight.mean(0)).half()[tokens], bias)
+    return Product((head.weight - head.weight.mean(0)).half()[tokens], bias, onednn=False)
 
 
 class Shortlist:
@@ -54,7 +54,7 @@ class Shortlist:
         self._exact = head.weight
         if head.bias is not None:
             self._exact = torch.cat([head.weight, head.bias[:, None]], dim=1)
-        self._turn, whitened = _whiten(self._exact)
+        self._turn, whitened = _whiten(self._exact, head.backend.onednn)
         # Tokens of like size share a block and its step, so int32 logits compare within a block.
         order = whitened.abs().amax(1).argsort()
         self._tokens = torch.cat([order, order[-1].expand(-len(order) % BLOCK)]).view(-1, BLOCK)
@@ -62,13 +62,13 @@ class Shortlist:
         self._lengths = blocks.norm(dim=-1).amax(1)
         weights, self._steps = _quantise(blocks.flatten(1))
         self._weights = weights.view(-1, blocks.shape[-1]).T.contiguous()
-        self._logits = torch.empty(ROWS_AT_ONCE["cpu"], self._tokens.numel(), dtype=torch.int32)
+        self._thread = threading.local()
 
     def __call__(self, normed: Tensor) -> Tensor:
         states = normed if self._head.bias is None else pad(normed, (0, 1), value=1.0)
         turned = self._turn(states)
         rounded, steps = _quantise(turned)
-        logits = torch._int_mm(rounded, self._weights, out=self._logits[: len(states)])
+        logits = torch._int_mm(rounded, self._weights, out=self._scratch()[: len(states)])
         logits = logits.view(len(states), -1, BLOCK)
 
         # All below is in units of each row's step. Rounding has a variance of step² / 12.
@@ -83,6 +83,13 @@ class Shortlist:
         pair, place = (logits[row, block] >= lowest[:, None]).nonzero(as_tuple=True)
         return self._decide(states, row[pair], self._tokens[block[pair], place])
 
+    def _scratch(self) -> Tensor:
+        """Room for a chunk's logits. Each thread keeps its own, as fresh pages are slow."""
+        if not hasattr(self._thread, "logits"):
+            shape = ROWS_AT_ONCE["cpu"], self._tokens.numel()
+            self._thread.logits = torch.empty(shape, dtype=torch.int32)
+        return self._thread.logits
+
     def _decide(self, states: Tensor, row: Tensor, token: Tensor) -> Tensor:
         """Each row's best candidate. Ties go to the lowest id, as in torch.argmax."""
         exact = (states[row] * self._exact[token]).sum(1)
@@ -92,28 +99,19 @@ class Shortlist:
         return ids.scatter_reduce(0, row[wins], token[wins], "amin", include_self=False)
 
 
-def _whiten(weight: Tensor) -> tuple[Product, Tensor]:
+def _whiten(weight: Tensor, onednn: bool) -> tuple[Product, Tensor]:
     """A map T and weights W′ with W′ · T(h) = (W − mean W) · h."""
     centred, width = weight - weight.mean(0), weight.shape[1]
     sample = centred[:: max(1, len(centred) // (16 * width))].T
-    covariance = linear(sample, sample).double()
+    covariance = linear(sample, sample, onednn=onednn).double()
     floor = 1e-3 * covariance.diagonal().mean() + 1e-30
     root = torch.linalg.cholesky(covariance + floor * torch.eye(width))
     noise = torch.randn(width, width, generator=torch.Generator().manual_seed(0))
     basis = root @ torch.linalg.qr(noise).Q.double()
-    return Product(basis.T.float()), linear(centred, torch.linalg.inv(basis).float())
+    whitened = linear(centred, torch.linalg.inv(basis).float(), onednn=onednn)
+    return Product(basis.T.float(), onednn=onednn), whitened
 
 
 def _quantise(rows: Tensor) -> tuple[Tensor, Tensor]:
     steps = rows.abs().amax(1).clamp(min=1e-20) / 127
     return (rows / steps[:, None]).round_().to(torch.int8), steps
-
-
-@cache
-def has_fast_int8() -> bool:
-    """Without VNNI instructions the int8 product is a slow loop, or saturates."""
-    ones = torch.ones(512, 512)
-    extreme = torch.full((512, 512), 127, dtype=torch.int8)
-    if not (torch._int_mm(extreme, extreme) == 127 * 127 * 512).all():
-        return False
-    return seconds(lambda: torch._int_mm(extreme, extreme)) < seconds(lambda: linear(ones, ones))

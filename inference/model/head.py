@@ -5,17 +5,17 @@ from typing import Any
 from torch import Tensor
 
 from inference.model import anatomy
+from inference.model.backend import Backend
 from inference.model.products import Product
 
 
 class Head:
-    def __init__(self, network: Any) -> None:
-        unembedding = network.get_output_embeddings()
-        self.norm = anatomy.final_norm(network)
+    def __init__(self, trunk: Any, unembedding: Any, backend: Backend) -> None:
+        self.backend, self._config = backend, trunk.config
+        self.norm = anatomy.final_norm(trunk)
         self.weight: Tensor = unembedding.weight.detach()  # [V, D]
         self.bias: Tensor | None = None if unembedding.bias is None else unembedding.bias.detach()
-        self.unembed = Product(self.weight, self.bias)
-        self._config = network.config
+        self.unembed = Product(self.weight, self.bias, onednn=backend.onednn)
 
     def finish(self, logits: Tensor) -> Tensor:
         return anatomy.finish_logits(logits, self._config)

@@ -1,13 +1,18 @@
 """Causal attention kernels. Each gives the output [B, T, H, D] and null weights [B, H, T].
 
-They take query [B, H, T, D] and key and value [B, G, T, D], where G divides H.
+They take query [B, H, T, D] and key and value [B, G, T, D], where G divides H. The value's D,
+which is the output's, may be another than the query's.
 """
+
+from collections.abc import Callable
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from inference.model.products import onednn_linear
 
+Kernel = Callable[[Tensor, Tensor, Tensor, float], tuple[Tensor, Tensor]]
 TILE_ROWS = 256
 
 
@@ -15,9 +20,24 @@ def fused(query: Tensor, key: Tensor, value: Tensor, scale: float) -> tuple[Tens
     """A row's weight on the first token is exp(q·k₀·scale − logsumexp)."""
     if (group := query.shape[1] // key.shape[1]) > 1:
         key, value = key.repeat_interleave(group, 1), value.repeat_interleave(group, 1)
-    output, logsumexp = _flash(query, key, value, scale)
+    output, logsumexp = _flash(*_of_one_width(query, key, value), scale)
     first_scores = (query.float() @ key[:, :, 0, :, None].float()).squeeze(-1) * scale
-    return output.transpose(1, 2), (first_scores - logsumexp).exp().clamp(max=1)
+    null_weights = (first_scores - logsumexp).exp().clamp(max=1)
+    return output[..., : value.shape[-1]].transpose(1, 2), null_weights
+
+
+def _of_one_width(query: Tensor, key: Tensor, value: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """As the fused operators need them, with each row in one piece. Added zeros change nothing."""
+    width = max(query.shape[-1], value.shape[-1])
+    if query.is_cuda:
+        width += -width % 8
+
+    def widened(rows: Tensor) -> Tensor:
+        if rows.shape[-1] < width:
+            rows = pad(rows, (0, width - rows.shape[-1]))
+        return rows if rows.stride(-1) == 1 else rows.contiguous()
+
+    return widened(query), widened(key), widened(value)
 
 
 def _flash(query: Tensor, key: Tensor, value: Tensor, scale: float) -> tuple[Tensor, Tensor]:
@@ -26,7 +46,7 @@ def _flash(query: Tensor, key: Tensor, value: Tensor, scale: float) -> tuple[Ten
     if query.is_cpu:
         return aten._scaled_dot_product_flash_attention_for_cpu(query, key, value, **causal)
     wanted = torch.backends.cuda.SDPAParams(query, key, value, None, 0.0, True, False)
-    if query.shape[-1] % 8 == 0 and torch.backends.cuda.can_use_flash_attention(wanted):
+    if torch.backends.cuda.can_use_flash_attention(wanted):
         return aten._scaled_dot_product_flash_attention(query, key, value, **causal)[:2]
     output, padded, *_ = aten._scaled_dot_product_efficient_attention(
         query, key, value, None, True, **causal
@@ -63,6 +83,14 @@ def tiled(query: Tensor, key: Tensor, value: Tensor, scale: float) -> tuple[Tens
     output = output.view(batch, groups, length, -1).transpose(1, 2)
     null_weights = null_weights.view(batch, groups, length, -1).transpose(2, 3)
     return output.reshape(batch, length, heads, -1), null_weights.flatten(1, 2)
+
+
+def attention_rows(query: Tensor, key: Tensor, scale: float, rows: Tensor) -> Tensor:
+    """The weights [H, N, T] of N chosen rows, from one window's query [H, T, D] and key."""
+    keys = key.repeat_interleave(len(query) // len(key), dim=0)
+    scores = query[:, rows].float() @ keys.float().mT * scale
+    future = torch.arange(key.shape[1], device=rows.device) > rows[:, None]
+    return scores.masked_fill_(future, -torch.inf).softmax(-1)
 
 
 def _product(left: Tensor, right: Tensor) -> Tensor:

@@ -1,133 +1,141 @@
-"""Finds a checkpoint and a device, and refuses early what cannot work."""
+"""From a checkpoint to a stock transformers model, refusing early what cannot work."""
 
-import gc
-import hashlib
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
+import os
+import pickle
 from typing import Any
 
 import torch
 from huggingface_hub.utils import enable_progress_bars
-from transformers import AutoConfig, AutoModelForCausalLM, logging
+from transformers import CONFIG_MAPPING, AutoConfig, AutoModelForCausalLM, logging
 
 from inference import InferenceError, first_line
+from inference.checkpoint import Checkpoint, ModelSpec
+from inference.folders import ModelFolder
+from inference.model import adapters, anatomy, devices, support
+from inference.model.backend import choose_backend
+from inference.weight_files import CONFIG
 
-SMALLER = "Use --precision bf16, a smaller model or a larger device."
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+# What torch.compile, DDP and FSDP add to the names of the weights that they wrap.
+WRAPPERS = r"(?<![^.])(?:(?:_orig_mod|module|_fsdp_wrapped_module|_checkpoint_wrapped_module)\.)+"
 
 
-def pick_device(name: str | None, here: bool = True) -> torch.device:
-    """For a device on another machine, only the spelling can be checked."""
-    if name is None:
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    kind, _, index = name.partition(":")
-    if name != "cpu" and not (kind == "cuda" and (index.isdigit() or name == kind)):
-        raise InferenceError(f"Unknown device {name!r}. Use cpu, cuda or cuda:N.")
-    if here and kind == "cuda" and int(index or 0) >= torch.cuda.device_count():
-        raise InferenceError(
-            f"There is no device {name}: torch {torch.__version__} sees "
-            f"{torch.cuda.device_count()} GPUs. Use --device cpu, or install a CUDA build of torch."
-        )
-    return torch.device(name)
+def check_model(spec: ModelSpec, context: int, here: bool = True) -> None:
+    """Refuse what can be refused before any weights are downloaded.
+
+    For a device that is not `here` but on workers, only the spelling can be checked.
+    """
+    if here:
+        devices.pick_device(spec.device)
+    elif spec.device is not None:
+        devices.parse_device(spec.device)
+    choose_backend(torch.device("cpu"), DTYPES[spec.precision], spec.backend)
+    config = load_config(Checkpoint.find(spec.name, spec.revision))
+    support.require_context(support.longest_context(config), spec.name, context)
 
 
-def load_config(name: str, revision: str | None = None) -> Any:
+def load_config(checkpoint: Checkpoint) -> Any:
+    """Only that of a model which, as far as its configs show, can be scored."""
+    folder = checkpoint.weights
+    _require_known_type(folder)
     try:
-        return AutoConfig.from_pretrained(name, revision=revision, trust_remote_code=False)
+        config = AutoConfig.from_pretrained(
+            folder.name, revision=folder.commit, trust_remote_code=False
+        )
     except Exception as error:
-        raise _cannot_load(name, error) from error
+        raise InferenceError(
+            f"transformers rejects the {CONFIG} of {folder} ({first_line(error)}). Correct it."
+        ) from error
+    support.require_supported(config, folder.name)
+    if checkpoint.adapter:
+        adapters.load_adapter_config(checkpoint.adapter)
+    return config
 
 
-def load_checkpoint(name: str, revision: str | None = None) -> Any:
-    """In the checkpoint's own type. Runs none of its code, and unpickles only tensors."""
+def load_network(checkpoint: Checkpoint) -> Any:
+    """With eager attention. Runs none of the checkpoint's code, and unpickles only tensors."""
+    network = _load_weights(checkpoint.weights, load_config(checkpoint))
+    if checkpoint.adapter:
+        return adapters.merge_adapter(network, checkpoint.adapter, WRAPPERS)
+    return network
+
+
+def _require_known_type(folder: ModelFolder) -> None:
+    settings = folder.read_json(CONFIG)
+    kind = settings.get("model_type")
+    if kind in CONFIG_MAPPING:
+        return
+    if "auto_map" in settings:
+        raise InferenceError(
+            f"The model {folder} needs its own code, which depthlens never runs. "
+            "Use a model whose architecture is part of transformers."
+        )
+    raise InferenceError(
+        f"transformers does not know the model_type {kind!r} in the {CONFIG} of {folder}. "
+        "Correct it, or upgrade transformers."
+    )
+
+
+def _load_weights(folder: ModelFolder, config: Any) -> Any:
+    # Otherwise transformers asks a service on the Hub to convert a model's .bin files.
+    os.environ["DISABLE_SAFETENSORS_CONVERSION"] = "1"
     logging.disable_progress_bar()  # Of reading weights; downloads keep theirs.
     enable_progress_bars()
-    config = load_config(name, revision)
     config.dtype = None  # Trust the weights: a config that names a narrower type would round them.
     try:
         loaded: Any = AutoModelForCausalLM.from_pretrained(
-            name,
-            revision=revision,
+            folder.name,
+            revision=folder.commit,
             config=config,
             dtype="auto",
             attn_implementation="eager",
             trust_remote_code=False,
+            use_kernels=False,
             weights_only=True,
+            key_mapping={WRAPPERS: ""},
+            # transformers would attach an adapter that lies beside the weights, unmerged.
+            adapter_kwargs={"subfolder": "no-adapter"},
+            ignore_mismatched_sizes=True,
             output_loading_info=True,
         )
-    except Exception as error:
-        raise _cannot_load(name, error) from error
-    network, report = loaded
-    if missing := sorted(report["missing_keys"]):  # transformers would fill them at random.
+    except pickle.UnpicklingError as error:
         raise InferenceError(
-            f"The model {name} lacks {len(missing)} weights, such as {missing[0]}. "
-            "Give a whole causal language model."
-        )
+            f"The weights of {folder} are a pickle that holds more than tensors, so they were not "
+            "loaded. Save the model with save_pretrained."
+        ) from error
+    except Exception as error:
+        remedy = "Save it again with save_pretrained" if folder.is_local else "Check the network"
+        raise InferenceError(
+            f"Cannot load the weights of {folder} ({first_line(error)}). {remedy}."
+        ) from error
+    network, report = loaded
+    _require_every_weight(folder, report)
+    anatomy.unround_constants(network)
     return network
 
 
-def hub_revision(name: str, revision: str | None) -> str | None:
-    """The commit that a loaded Hub model came from."""
-    from huggingface_hub import try_to_load_from_cache
-
-    if Path(name).is_dir():
-        return None
-    cached = try_to_load_from_cache(name, "config.json", revision=revision)
-    return Path(cached).parent.name if isinstance(cached, str) else None
-
-
-def longest_context(config: Any) -> int | None:
-    """Beyond a sliding window no row sees the first token, so null attention has no meaning."""
-    config = config.get_text_config()
-    names = ("max_position_embeddings", "sliding_window", "attention_chunk_size")
-    return min(filter(None, (getattr(config, name, None) for name in names)), default=None)
-
-
-def require_context(config: Any, name: str, context: int) -> None:
-    if (longest := longest_context(config)) and context > longest:
+def _require_every_weight(folder: ModelFolder, report: dict[str, Any]) -> None:
+    """transformers fills in at random what is missing or of another shape."""
+    if any(".lora_" in key or ".base_layer." in key for key in report["unexpected_keys"]):
         raise InferenceError(
-            f"A context of {context} is longer than the {longest} tokens that {name} attends to. "
-            f"Use --context {longest} or less."
+            f"The weights of {folder} are the state of a PEFT model, with its adapter unmerged. "
+            "Save it with PEFT's save_pretrained, or after merge_and_unload."
         )
-
-
-def fingerprint(tensors: Any) -> str:
-    """From the shapes and about a thousand values of each tensor, which any training moves."""
-    digest = hashlib.sha256()
-    for tensor in tensors:
-        values = tensor.detach().flatten()
-        digest.update(str(tuple(tensor.shape)).encode())
-        digest.update(values[:: len(values) // 1021 | 1].float().cpu().numpy().tobytes())
-    return digest.hexdigest()[:16]
-
-
-@contextmanager
-def needing_memory(what: str, advice: str) -> Iterator[None]:
-    try:
-        yield
-    except torch.OutOfMemoryError as error:
-        raise InferenceError(f"The device has too little memory for {what}. {advice}") from error
-
-
-def release_memory() -> None:
-    """A dropped model's hooks form a cycle, and CUDA keeps freed memory from other processes."""
-    gc.collect()
-    torch.cuda.empty_cache()
-
-
-def _cannot_load(name: str, error: Exception) -> InferenceError:
-    if "trust_remote_code" in str(error):
-        return InferenceError(
-            f"The model {name} needs its own code, which depthlens never runs. "
-            "Use a model whose architecture is part of transformers."
+    if mismatched := sorted(report["mismatched_keys"]):
+        key, saved, wanted = mismatched[0]
+        cause = (
+            "Give the config that belongs to these weights"
+            if 0 not in saved
+            else "DeepSpeed's ZeRO-3 saves such placeholders: run its zero_to_fp32.py"
         )
-    if "weights_only" in str(error).lower().replace(" ", "_"):
-        return InferenceError(
-            f"The weights of {name} are a pickle that holds more than tensors, so they were not "
-            "loaded. Convert them to safetensors."
+        raise InferenceError(
+            f"{key} of {folder} has the shape {list(saved)}, and its {CONFIG} needs "
+            f"{list(wanted)}. {cause}."
         )
-    return InferenceError(
-        f"Cannot load the model {name} ({first_line(error)}). Check the name or folder and the "
-        "network; for a gated model, run `hf auth login`."
-    )
+    if missing := sorted(report["missing_keys"]):
+        others = sorted(report["unexpected_keys"])
+        instead = f", and has others, such as {others[0]}" if others else ""
+        raise InferenceError(
+            f"The model {folder} lacks {len(missing)} weights, such as {missing[0]}{instead}. "
+            "Give a whole causal language model."
+        )

@@ -1,9 +1,7 @@
-"""Matrix products through the quickest kernel that the machine has."""
+"""Matrix products through torch's own kernel or oneDNN's."""
 
-import time
-import timeit
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 
 import torch
 from torch import Tensor, nn
@@ -21,20 +19,25 @@ ACTIVATIONS: dict[str | None, tuple[Callable[[Tensor], Tensor], str, str]] = {
 class Product(nn.Module):
     """A linear layer and its activation, for inference. The input is cast to the weight's type."""
 
-    def __init__(self, weight: Tensor, bias: Tensor | None = None, activation: str | None = None):
+    def __init__(
+        self,
+        weight: Tensor,
+        bias: Tensor | None = None,
+        activation: str | None = None,
+        *,
+        onednn: bool,
+    ) -> None:
         super().__init__()
-        self.dtype, self.activation = weight.dtype, activation
-        self.packed = weight.is_cpu and prefers_onednn(weight.dtype)
+        self.dtype, self.activation, self.onednn = weight.dtype, activation, onednn
         weight = weight.detach().contiguous()
-        self.matrix = (
-            torch.ops.mkldnn._reorder_linear_weight(weight, 1024) if self.packed else weight
-        )
+        # These are no parameters, so casting the model leaves them as they are.
+        self.matrix = torch.ops.mkldnn._reorder_linear_weight(weight, 1024) if onednn else weight
         self.offset = None if bias is None else bias.detach().to(weight)
 
     def forward(self, inputs: Tensor) -> Tensor:
         function, fused, variant = ACTIVATIONS[self.activation]
         inputs = inputs.to(self.dtype)
-        if self.packed:
+        if self.onednn:
             return onednn_linear(inputs, self.matrix, self.offset, fused, variant)
         return function(functional.linear(inputs, self.matrix, self.offset))
 
@@ -49,36 +52,8 @@ def onednn_linear(
     return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, fused, [], variant)
 
 
-def linear(inputs: Tensor, weight: Tensor) -> Tensor:
+def linear(inputs: Tensor, weight: Tensor, *, onednn: bool) -> Tensor:
     """inputs @ weight.T, for a weight that is used once."""
-    if inputs.is_cpu and prefers_onednn(inputs.dtype):
+    if onednn:
         return onednn_linear(inputs.contiguous(), weight.contiguous())
     return functional.linear(inputs, weight)
-
-
-def prefers_onednn(dtype: torch.dtype) -> bool:
-    """It loses only to a clear win, so that noise does not change the rounding between jobs."""
-    return onednn_speedup(dtype) > 0.5
-
-
-@cache
-def onednn_speedup(dtype: torch.dtype) -> float:
-    """Over torch's default fp32 product: about 2 on AMD, where that one leaves AVX-512 unused."""
-    matrix = torch.ones(512, 512)
-    typed = matrix.to(dtype)
-    try:
-        packed = torch.ops.mkldnn._reorder_linear_weight(typed, 1024)
-        onednn = seconds(lambda: onednn_linear(typed, packed))
-    except (RuntimeError, AttributeError):  # Not built in, or not for this type on this CPU.
-        return 0.0
-    return seconds(lambda: functional.linear(matrix, matrix)) / onednn
-
-
-def seconds(work: Callable[[], object]) -> float:
-    """The best of several tries on one thread, whose CPU time a busy machine hardly moves."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        return min(timeit.repeat(work, timer=time.thread_time, repeat=5, number=1))
-    finally:
-        torch.set_num_threads(threads)

@@ -4,37 +4,42 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from transformers.pytorch_utils import Conv1D
 
 from inference.model import anatomy
+from inference.model.backend import Backend
 from inference.model.products import Product
 
 
-def swap_linear_layers(module: Any, dtype: torch.dtype, device: torch.device) -> None:
-    """Only products take `dtype`. Norms and the residual stream stay in fp32."""
-    activations = {}
-    for linear, activation in anatomy.ACTIVATED:
-        fused = anatomy.ACTIVATIONS.get(type(getattr(module, activation, None)).__name__)
-        if fused and type(getattr(module, linear, None)) in (nn.Linear, Conv1D):
-            activations[linear] = fused
-            setattr(module, activation, nn.Identity())
+def swap_products(module: Any, dtype: torch.dtype, device: torch.device, backend: Backend) -> None:
+    """Only products take `dtype`. Norms, routers and the residual stream stay in fp32."""
+    activations = _take_activations(module)
     for name, child in module.named_children():
-        if type(child) in (nn.Linear, Conv1D):
-            weight = child.weight.T if isinstance(child, Conv1D) else child.weight
-            setattr(
-                module, name, Product(weight.to(device, dtype), child.bias, activations.get(name))
-            )
+        if (weight := anatomy.linear_weight(child)) is not None:
+            weight, onednn = weight.to(device, dtype), backend.uses_onednn(dtype)
+            setattr(module, name, Product(weight, child.bias, activations.get(name), onednn=onednn))
+        elif anatomy.is_experts(child) and dtype != torch.float32:
+            setattr(module, name, NarrowExperts(child, dtype, device))
         else:
-            swap_linear_layers(child, dtype, device)
+            swap_products(child, dtype, device, backend)
 
 
-class LastRows(nn.Module):
-    """Runs the last block's MLP on the predicting rows alone. Nothing reads the others."""
+def _take_activations(module: Any) -> dict[str, str]:
+    """Removes those that a product can apply itself. Gives them by the linear layer's name."""
+    taken = {}
+    for linear, activation in anatomy.ACTIVATED:
+        kind = anatomy.ACTIVATIONS.get(type(getattr(module, activation, None)).__name__)
+        if kind and anatomy.linear_weight(getattr(module, linear, None)) is not None:
+            taken[linear] = kind
+            setattr(module, activation, nn.Identity())
+    return taken
 
-    def __init__(self, mlp: nn.Module) -> None:
+
+class NarrowExperts(nn.Module):
+    """A mixture's experts in 16 bits. They are no child module, so casting the model skips them."""
+
+    def __init__(self, experts: nn.Module, dtype: torch.dtype, device: torch.device) -> None:
         super().__init__()
-        self.mlp, self.rows = mlp, 1
+        self.dtype, self._forward = dtype, experts.to(device, dtype).forward
 
-    def forward(self, states: Tensor) -> Tensor:
-        output = self.mlp(states[:, -self.rows :].contiguous())
-        return nn.functional.pad(output, (0, 0, states.shape[1] - self.rows, 0))
+    def forward(self, states: Tensor, *routing: Any, **options: Any) -> Tensor:
+        return self._forward(states.to(self.dtype), *routing, **options).to(states.dtype)

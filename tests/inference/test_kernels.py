@@ -7,24 +7,26 @@ import torch
 
 from inference.model import kernels
 from inference.model.argmax import Shortlist, half_product
-from inference.model.products import ACTIVATIONS, Product, onednn_speedup
+from inference.model.backend import possible_kernels
+from inference.model.products import ACTIVATIONS, Product
 from inference.readout import null_ratios
 
-KERNELS = [kernels.fused] + [kernels.tiled] * bool(onednn_speedup(torch.float32))
+POSSIBLE = possible_kernels(torch.device("cpu"), torch.float32)
+KERNELS = [kernels.fused] + [kernels.tiled] * POSSIBLE.tiled
 DEVICES = ["cpu"] + ["cuda"] * torch.cuda.is_available()
 
 
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("kernel", KERNELS)
 @pytest.mark.parametrize(
-    ("heads", "groups", "length"), [(2, 2, 1), (2, 2, 300), (6, 2, 257), (4, 1, 33)]
+    ("heads", "groups", "length", "value_width"),
+    [(2, 2, 1, 8), (2, 2, 300, 8), (6, 2, 257, 8), (4, 1, 33, 8), (2, 2, 9, 5), (4, 2, 9, 12)],
 )
-def test_attention_equals_the_whole_matrix(device, kernel, heads, groups, length):
+def test_attention_equals_the_whole_matrix(device, kernel, heads, groups, length, value_width):
     torch.manual_seed(length)
     device = device if kernel is kernels.fused else "cpu"
-    query, key, value = (
-        torch.randn(2, n, length, 8, device=device) for n in (heads, groups, groups)
-    )
+    query, key = (torch.randn(2, n, length, 8, device=device) for n in (heads, groups))
+    value = torch.randn(2, groups, value_width, length, device=device).mT  # Rows in pieces.
     keys, values = (x.repeat_interleave(heads // groups, 1) for x in (key, value))
     future = torch.full((length, length), -torch.inf, device=device).triu(1)
     matrix = (query @ keys.mT * 0.7 + future).softmax(-1)
@@ -45,15 +47,18 @@ def test_the_thesis_example_has_a_null_ratio_of_three_eighths():
 
 
 @pytest.mark.parametrize("activation", ACTIVATIONS)
-def test_a_product_equals_a_linear_layer_and_its_activation(activation):
+@pytest.mark.parametrize("onednn", sorted({False, POSSIBLE.onednn}))
+def test_a_product_equals_a_linear_layer_and_its_activation(activation, onednn):
     torch.manual_seed(0)
     layer, inputs = torch.nn.Linear(24, 40), torch.randn(2, 5, 24)
     expected = ACTIVATIONS[activation][0](layer(inputs))
-    torch.testing.assert_close(Product(layer.weight, layer.bias, activation)(inputs), expected)
+    product = Product(layer.weight, layer.bias, activation, onednn=onednn)
+    torch.testing.assert_close(product(inputs), expected)
 
 
 def make_head(weight, bias=None):
-    return SimpleNamespace(weight=weight, bias=bias, unembed=Product(weight, bias))
+    unembed = Product(weight, bias, onednn=False)
+    return SimpleNamespace(weight=weight, bias=bias, unembed=unembed, backend=POSSIBLE)
 
 
 @pytest.mark.parametrize("seed", range(8))

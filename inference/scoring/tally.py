@@ -1,26 +1,14 @@
-"""What goes into the scorer and what comes out: one file's slice, and its results."""
+"""One file's scores, gathered window by window."""
 
 import hashlib
 from dataclasses import dataclass
 
 import numpy as np
 
+from inference.scoring.plan import Window
+from inference.tasks import Slice
+
 Columns = dict[str, np.ndarray]
-
-
-@dataclass(frozen=True)
-class Protocol:
-    context: int
-    stride: int
-    seed: int = 0
-    null_threshold: float = 0.9
-
-
-@dataclass(frozen=True)
-class Slice:
-    file_id: str
-    start: int  # Of the slice in its file.
-    tokens: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -32,32 +20,38 @@ class FileScores:
 
 
 class Tally:
-    """Gathers a file's windows, in order, and reduces all heads to sums as they arrive."""
+    """Takes a file's windows in any order, and reduces all heads to sums as they arrive."""
 
-    def __init__(self, piece: Slice, protocol: Protocol, layers: int, heads: int) -> None:
-        self.piece, self._context, self._heads = piece, protocol.context, heads
-        self.targets, self.done = len(piece.tokens) - protocol.context, 0
-        self._sampled = sample_heads(piece.file_id, protocol.seed, self.targets, layers, heads)
-        self._chunks: list[Columns] = []
-        self._sums = np.zeros((2, layers, heads))
+    def __init__(self, piece: Slice, seed: int, layers: int, heads: int) -> None:
+        self._piece, self._heads, self._targets_left = piece, heads, piece.targets
+        self._sampled = sample_heads(piece.file_id, seed, piece.targets, layers, heads)
+        self._chunks: dict[int, Columns] = {}  # By their first target.
+        self._sums = {"ratio": np.zeros((layers, heads)), "weight": np.zeros((layers, heads))}
 
-    def add(self, rows: Columns) -> None:
+    @property
+    def is_complete(self) -> bool:
+        return not self._targets_left
+
+    def add(self, window: Window, rows: Columns) -> None:
         """`ratios` and `weights` are [N, L, H]. The other columns are stored as they are."""
-        ratios, weights = rows.pop("ratios"), rows.pop("weights")
-        sampled = self._sampled[self.done : self.done + len(ratios), :, None]
-        deep = slice((ratios.shape[1] + 1) // 2 - 1, None)  # Layers L/2 to L, counted from 1.
-        for index, (name, values) in enumerate({"ratio": ratios, "weight": weights}.items()):
-            rows[f"null_{name}s"] = np.take_along_axis(values, sampled, axis=2)[..., 0]
-            rows[f"deep_null_{name}"] = values[:, deep].mean(axis=(1, 2))
-            self._sums[index] += values.sum(axis=0, dtype=np.float64)
-        # Copies, so that a batch's arrays are not kept alive.
-        self._chunks.append({name: values.copy() for name, values in rows.items()})
-        self.done += len(ratios)
+        first = window.first - self._piece.first_target
+        sampled = self._sampled[first : first + window.targets, :, None]
+        for measure, sums in self._sums.items():
+            values = rows.pop(f"{measure}s")
+            deep = values[:, (len(sums) + 1) // 2 - 1 :]  # Layers L/2 to L, counted from 1.
+            rows[f"null_{measure}s"] = np.take_along_axis(values, sampled, axis=2)[..., 0]
+            rows[f"deep_null_{measure}"] = deep.mean(axis=(1, 2))
+            sums += values.sum(axis=0, dtype=np.float64)
+        rows["context_length"] = np.array(window.predicting_rows) + 1
+        # Copies, so that a step's arrays are not kept alive.
+        self._chunks[first] = {name: values.copy() for name, values in rows.items()}
+        self._targets_left -= window.targets
 
     def finish(self, machine: dict[str, str]) -> FileScores:
-        rows = {name: np.concatenate([c[name] for c in self._chunks]) for name in self._chunks[0]}
-        rows["position"] = self.piece.start + self._context + np.arange(self.targets)
-        rows["target_id"] = self.piece.tokens[self._context :]
+        piece, chunks = self._piece, [self._chunks[first] for first in sorted(self._chunks)]
+        rows = {name: np.concatenate([chunk[name] for chunk in chunks]) for name in chunks[0]}
+        rows["position"] = piece.start + np.arange(piece.first_target, len(piece.tokens))
+        rows["target_id"] = piece.tokens[piece.first_target :]
         rows["predicted_id"] = rows["layer_ids"][:, -1]
         rows["correct"] = rows["predicted_id"] == rows["target_id"]
         # A target that ties with the prediction still comes second.
@@ -68,19 +62,20 @@ class Tally:
         rows["null_rows"] = np.rint(ratios * rows["context_length"][:, None]).astype(np.int32)
         for name in ("null_weights", "deep_null_ratio", "deep_null_weight"):
             rows[name] = _shorten(rows[name])
-        return FileScores(self.piece.file_id, rows, self._head_means(ratios), machine)
+        return FileScores(piece.file_id, rows, self._head_means(ratios), machine)
 
     def _head_means(self, sampled_ratios: np.ndarray) -> Columns:
-        layer, head = np.indices(self._sums.shape[1:]).reshape(2, -1)
+        layer, head = np.indices(self._sums["ratio"].shape).reshape(2, -1)
+        means = {name: sums.ravel() / self._piece.targets for name, sums in self._sums.items()}
+        # Each sampled head as its row of the result.
         cells = (self._sampled + np.arange(self._sampled.shape[1]) * self._heads).ravel()
         counts = np.bincount(cells, minlength=len(layer))
         totals = np.bincount(cells, sampled_ratios.ravel(), minlength=len(layer))
-        ratio, weight = (self._sums / self.targets).reshape(2, -1).astype(np.float32)
         return {
             "layer": layer + 1,
             "head": head,
-            "null_ratio": ratio,
-            "null_weight": weight,
+            "null_ratio": means["ratio"].astype(np.float32),
+            "null_weight": means["weight"].astype(np.float32),
             "sampled": counts,
             "sampled_null_ratio": (totals / np.maximum(counts, 1)).astype(np.float32),
         }

@@ -1,0 +1,101 @@
+"""Which kernels a model runs on. It follows from the hardware, so it is the same every time."""
+
+from dataclasses import dataclass, fields, replace
+from functools import cache
+from typing import Self
+
+import torch
+
+from inference import InferenceError
+
+
+@dataclass(frozen=True)
+class Backend:
+    """Each field turns on one faster kernel. All differ from the plain one only in rounding."""
+
+    onednn: bool = False  # fp32 products by oneDNN, with their activation fused in.
+    onednn16: bool = False  # The same for the blocks' 16-bit products.
+    tiled: bool = False  # Attention a few rows at a time, by oneDNN's products.
+    int8: bool = False  # Inner layers' argmax from a shortlist, which an int8 product finds.
+    half: bool = False  # Inner layers' argmax from an fp16 product.
+
+    @property
+    def kernels(self) -> list[str]:
+        return [field.name for field in fields(self) if getattr(self, field.name)]
+
+    @property
+    def name(self) -> str:
+        """Such as `onednn+tiled+int8`. It is stored with the scores."""
+        return "+".join(self.kernels) or "plain"
+
+    @classmethod
+    def parse(cls, name: str) -> Self | None:
+        """None for a name with kernels that this version lacks."""
+        kernels = [] if name == "plain" else name.split("+")
+        known = {field.name for field in fields(cls)}
+        return cls(**dict.fromkeys(kernels, True)) if known.issuperset(kernels) else None
+
+    def uses_onednn(self, dtype: torch.dtype) -> bool:
+        return self.onednn if dtype == torch.float32 else self.onednn16
+
+
+def choose_backend(
+    device: torch.device, dtype: torch.dtype, flag: str = "auto", earlier: str | None = None
+) -> Backend:
+    """A resumed run keeps its `earlier` kernels if they run here, and with them its rounding."""
+    if flag not in ("auto", "plain"):
+        raise InferenceError(f"Unknown backend {flag!r}. Use auto or plain.")
+    if flag == "plain":
+        return Backend()
+    possible = possible_kernels(device, dtype)
+    kept = Backend.parse(earlier) if earlier else None
+    if kept and set(kept.kernels) <= set(possible.kernels):
+        return kept
+    return replace(possible, tiled=possible.tiled and _onednn_outruns_fused_attention(dtype))
+
+
+def possible_kernels(device: torch.device, dtype: torch.dtype) -> Backend:
+    """Every kernel that works on this device, for blocks of this type."""
+    narrow = dtype != torch.float32
+    if device.type == "cuda":
+        return Backend(half=narrow)
+    if not _onednn_has(torch.float32):
+        return Backend()
+    blocks = _onednn_has(dtype)
+    return Backend(onednn=True, onednn16=narrow and blocks, tiled=blocks, int8=_has_exact_int8())
+
+
+def cpu_multiplies(dtype: torch.dtype) -> bool:
+    """Whether it has instructions for this 16-bit type, which make it twice as fast as fp32."""
+    if dtype == torch.bfloat16:
+        return _cpu_has("avx512_bf16") or _cpu_has("amx_bf16")
+    return _cpu_has("amx_fp16")
+
+
+def _onednn_outruns_fused_attention(dtype: torch.dtype) -> bool:
+    """In fp32 that kernel multiplies with MKL, which leaves AVX-512 unused on AMD."""
+    if dtype != torch.float32:
+        return cpu_multiplies(dtype)
+    is_amd = _cpu_has("sse4a")  # No other maker has these instructions.
+    return is_amd and _cpu_has("avx512_f")
+
+
+def _onednn_has(dtype: torch.dtype) -> bool:
+    if not (torch.backends.mkldnn.is_available() and _cpu_has("avx2")):
+        return False
+    if dtype == torch.bfloat16:
+        return torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    return dtype == torch.float32 or torch.ops.mkldnn._is_mkldnn_fp16_supported()
+
+
+@cache
+def _has_exact_int8() -> bool:
+    """Without VNNI the product is a slow loop. Where oneDNN is told not to use it, it saturates."""
+    if not _cpu_has("avx512_vnni"):
+        return False
+    extreme = torch.full((512, 512), 127, dtype=torch.int8)
+    return bool((torch._int_mm(extreme, extreme) == 127 * 127 * 512).all())
+
+
+def _cpu_has(instructions: str) -> bool:
+    return bool(torch.cpu.get_capabilities().get(instructions))

@@ -1,0 +1,106 @@
+"""One forward pass: all that it captures, and the only state that there is while it runs.
+
+The stock blocks call back into it in three places: around each block, for attention, and around
+the last MLP. They find it through their thread, as some architectures drop keyword arguments.
+"""
+
+import threading
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Self
+
+import torch
+from torch import Tensor, nn
+from transformers import AttentionInterface
+
+from inference.model import anatomy
+from inference.model.kernels import Kernel
+
+ATTENTION = "depthlens"
+# Is shown each layer (from 0) with its query [B, H, T, D], key [B, G, T, D] and scale.
+Observer = Callable[[int, Tensor, Tensor, float], None]
+
+# torch.compile can trace through a thread's variables, and not through a ContextVar.
+_thread = threading.local()
+
+
+class ForwardPass:
+    """Within `with`, the blocks that this thread runs report here."""
+
+    def __init__(self, kernel: Kernel, states: Tensor, observer: Observer | None = None) -> None:
+        """Fills `states` [L, B, rows, D] with the last rows of each block's output."""
+        self.states, self.rows = states, states.shape[2]
+        self.null_weights: list[Tensor] = []  # [B, H, T] for each layer
+        self._kernel, self._observer = kernel, observer
+        self._attended: Tensor | None = None
+
+    def __enter__(self) -> Self:
+        self._outer, _thread.running = getattr(_thread, "running", None), self
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        _thread.running = self._outer
+
+    def run_block(self, layer: int, forward: Callable[[], Any]) -> Any:
+        """All that differs between layers happens here, so one compiled block serves them all."""
+        self._attended = None
+        output = forward()
+        if self._attended is None:
+            raise NotImplementedError("not every block uses transformers' attention interface")
+        self.null_weights.append(self._attended)
+        states = output[0] if isinstance(output, tuple) else output
+        self.states[layer] = states[:, -self.rows :]
+        return output
+
+    def attend(self, query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
+        """Each head's output [B, T, H, D], before the output projection."""
+        if self._observer:
+            self._observer(len(self.null_weights), query, key, scale)
+        output, self._attended = self._kernel(query, key, value, scale)
+        return output
+
+
+def connect(trunk: Any) -> None:
+    """Make a stock model report to whichever forward pass is running."""
+    AttentionInterface.register(ATTENTION, _attention)
+    trunk.set_attn_implementation(ATTENTION)
+    blocks: Any = anatomy.blocks(trunk)
+    if anatomy.has_plain_mlp(blocks[-1]):
+        blocks[-1].mlp = _KeptRowsOnly(blocks[-1].mlp)
+    for layer, block in enumerate(blocks):
+        block.stock_forward, block.forward = block.forward, partial(_block, layer, block)
+
+
+def _block(layer: int, block: Any, /, *args: Any, **kwargs: Any) -> Any:
+    return _thread.running.run_block(layer, partial(block.stock_forward, *args, **kwargs))
+
+
+def _attention(
+    module: Any,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attention_mask: Tensor | None,
+    *,
+    scaling: float | None = None,
+    **options: Any,
+) -> tuple[Tensor, None]:
+    if attention_mask is not None or not getattr(module, "is_causal", True):
+        raise NotImplementedError("its attention is not plainly causal")
+    if any(options.get(name) is not None for name in ("softcap", "s_aux", "position_bias")):
+        raise NotImplementedError("it caps or biases its attention scores")
+    scale = query.shape[-1] ** -0.5 if scaling is None else scaling
+    return _thread.running.attend(query.to(value.dtype), key.to(value.dtype), value, scale), None
+
+
+class _KeptRowsOnly(nn.Module):
+    """Runs the last block's MLP on the rows that are kept. Nothing reads the others."""
+
+    def __init__(self, mlp: nn.Module) -> None:
+        super().__init__()
+        self.mlp = mlp
+
+    def forward(self, states: Tensor) -> Tensor:
+        rows = _thread.running.rows
+        output = self.mlp(states[:, -rows:].contiguous())
+        return torch.nn.functional.pad(output, (0, 0, states.shape[1] - rows, 0))

@@ -1,0 +1,23 @@
+"""The settings that decide a file's scores."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from inference.lens.translators import Lens
+    from inference.model.traced import TracedModel
+    from inference.scoring.scorer import Scorer
+
+
+@dataclass(frozen=True)
+class ScoringTask:
+    context: int  # Rows in a window, the start token among them.
+    stride: int  # Targets that share a full window.
+    seed: int = 0  # Of the heads that are sampled.
+    null_threshold: float = 0.9
+    start_token: int | None = None  # Row 0 of every window.
+
+    def start(self, model: "TracedModel", lens: "Lens", batch_size: int | None = None) -> "Scorer":
+        from inference.scoring.scorer import Scorer  # It imports torch.
+
+        return Scorer(model, lens, self, batch_size)

@@ -1,0 +1,57 @@
+"""What a job asks of a model. Whoever feeds files, here or to workers, knows only this much."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Protocol, TypeVar
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from inference.lens.translators import Lens
+    from inference.model.traced import TracedModel
+
+# Is told how much more of the work is done.
+Advance = Callable[[int], object]
+
+
+@dataclass(frozen=True)
+class Slice:
+    """Consecutive tokens of a file. The last `targets` of them are to be predicted."""
+
+    file_id: str
+    start: int  # The position of tokens[0] in the file.
+    tokens: np.ndarray
+    targets: int
+
+    def __post_init__(self) -> None:
+        if not 0 < self.targets < len(self.tokens):
+            raise ValueError(f"{len(self.tokens)} tokens cannot hold {self.targets} targets.")
+
+    @property
+    def first_target(self) -> int:
+        """As an index into `tokens`."""
+        return len(self.tokens) - self.targets
+
+
+class FileResult(Protocol):
+    @property
+    def file_id(self) -> str: ...
+
+    @property
+    def machine(self) -> dict[str, str]:
+        """What computed it: `device`, `versions` and `backend`."""
+
+
+Result = TypeVar("Result", bound=FileResult, covariant=True)
+
+
+class Engine(Protocol[Result]):
+    def run(self, slices: Iterable[Slice], advance: Advance) -> Iterator[Result]:
+        """One result per slice, in any order. `advance` counts finished targets."""
+
+
+class Task(Protocol[Result]):
+    """Settings only, so that it pickles and can travel to workers."""
+
+    def start(self, model: "TracedModel", lens: "Lens", batch_size: int | None) -> Engine[Result]:
+        """Without a `batch_size`, the engine chooses one for the model's device."""
