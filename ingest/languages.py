@@ -1,5 +1,6 @@
 """Every language that depthlens knows. Adding one takes an entry here and its grammar wheel."""
 
+import unicodedata
 from dataclasses import dataclass, field
 
 from ingest import IngestError
@@ -22,10 +23,6 @@ class Language:
     macros: str = field(default="", repr=False)  # its group `macro` is hidden from the grammar
     aliases: tuple[str, ...] = ()
     default: bool = False  # one of the thesis's six
-
-    def is_named(self, label: str) -> bool:
-        names = (self.name, self.label.lower(), self.stack_folder, *self.aliases)
-        return label.strip().lower() in names
 
     def has_extension(self, path: str) -> bool:
         return path.lower().endswith(self.extensions)
@@ -298,18 +295,27 @@ _TABLE = (
 )
 
 LANGUAGES: dict[str, Language] = {language.name: language for language in _TABLE}
+_BY_NAME = {
+    name: language
+    for language in _TABLE
+    for name in (language.name, language.label.lower(), language.stack_folder, *language.aliases)
+}
+
+
+def language_named(text: str) -> Language | None:
+    """Look a language up by its name, label or alias, however it was typed."""
+    return _BY_NAME.get(unicodedata.normalize("NFKC", text).strip().lower().removesuffix("."))
+
+
+def language_of_path(path: str) -> Language | None:
+    """The first language with the path's extension: `.h` belongs to two."""
+    return next((language for language in _TABLE if language.has_extension(path)), None)
 
 
 def find_language(text: str) -> Language:
-    """Look a language up by its name, label or alias, in any case."""
-    for language in LANGUAGES.values():
-        if language.is_named(text):
-            return language
+    if language := language_named(text):
+        return language
     raise IngestError(f"Unknown language {text!r}. Choose one of: {', '.join(LANGUAGES)}.")
-
-
-def is_code(path: str) -> bool:
-    return any(language.has_extension(path) for language in LANGUAGES.values())
 
 
 def choose_languages(names: list[str] | None) -> list[Language]:

@@ -18,7 +18,7 @@ def summarise(drawn: int, earlier: int, skipped: Sequence[Skipped]) -> str:
     if files:
         clauses.append(f"left out {_by_kind(files)}")
     if unread:
-        clauses.append(f"of its folders and tables, passed over {_by_kind(unread)}")
+        clauses.append(f"passed over whole folders or tables, {_by_kind(unread)}")
     return "; ".join(clauses) + "."
 
 

@@ -138,7 +138,12 @@ def _convert(files: TokenizerFiles, is_sentencepiece: bool) -> Any:
     from transformers import AutoTokenizer, TokenizersBackend
 
     options: dict[str, Any] = {"revision": files.revision, "trust_remote_code": False}
-    loaded = AutoTokenizer.from_pretrained(files.name, **options)
+    try:
+        loaded = AutoTokenizer.from_pretrained(files.name, **options)
+    except (ImportError, ValueError) as error:
+        if is_sentencepiece and "tiktoken" in str(error):  # what transformers tries next
+            raise ValueError(f"{_SENTENCEPIECE_FILE} is no whole SentencePiece model") from error
+        raise
     # The architecture's class, such as GPT-2's, would split SentencePiece's pieces its own way.
     if is_sentencepiece and _SENTENCEPIECE_FILE not in loaded.vocab_files_names.values():
         loaded = TokenizersBackend.from_pretrained(files.name, **options)

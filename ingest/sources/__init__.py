@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ingest import IngestError
-from ingest.languages import is_code
+from ingest.languages import language_of_path
 from ingest.sources.base import RawFile, Skipped, Source
 from ingest.sources.download import DownloadSource
 from ingest.sources.file import FileSource
@@ -72,15 +72,16 @@ def _open_path(spec: str, columns: Columns, find_repositories: bool) -> Source:
         return FolderSource(path, find_repositories=find_repositories)
     path = path.parent.resolve() / path.name  # a link's own name says what the file is
     is_table = format_of(path.name) is not None
+    is_code = language_of_path(path.name) is not None
     if path.is_file():
-        if not is_table and not is_code(path.name):
+        if not is_table and not is_code:
             raise IngestError(
                 f"{path} is neither code in a known language nor a table ({FORMAT_NAMES}). "
                 "Give one of those, or a folder."
             )
         return TableSource(path, columns) if is_table else FileSource(path)
     missing = f"There is no folder or regular file {path}. Check the path"
-    if is_table or is_code(path.name) or not re.fullmatch(_HUB_ID, spec):
+    if is_table or is_code or not re.fullmatch(_HUB_ID, spec):
         raise IngestError(f"{missing}.")
     if path.parent.is_dir():
         raise IngestError(f"{missing}; for a data set on the Hub, write hf://datasets/{spec}.")

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from ingest.languages import Language
 from ingest.sources.base import RawFile, Skipped, printable, seeded_hash
 from ingest.sources.rows import RowSource, counted_rows, row_as_file
-from ingest.sources.shards import Shards, is_filed_under
+from ingest.sources.shards import Shards, filed_languages
 from ingest.tables import Row, Table
 
 # Reading ends with the piece in which either is reached. Neither depends on the size of the draw,
@@ -36,7 +36,7 @@ class DatasetSource(RowSource):
             if files >= BUDGET_FILES or characters >= BUDGET_CHARACTERS:
                 yield Skipped("(other rows)", "not read: past the budget for a data set", count=0)
                 break
-            in_own_folder = is_filed_under(piece, language)
+            in_own_folder = language in filed_languages(piece)
             for number, row in enumerate(rows, start=1):
                 characters += len(row.code)
                 if in_own_folder or self._holds(row, language):
@@ -45,13 +45,13 @@ class DatasetSource(RowSource):
                 else:
                     foreign[row.foreign_reason()] += 1
         yield from counted_rows(foreign)
-        for table in shards.in_other_formats(language):
-            yield Skipped(printable(table), "not read: the shards have another format", count=0)
+        for table, reason in shards.passed_over(language).items():
+            yield Skipped(printable(table), reason, count=0)
 
     def read_all(self, language: Language) -> Iterator[RawFile | Skipped]:
         shards = self._shards()
-        for shard in shards.of(language) + shards.in_other_formats(language):
-            in_own_folder = is_filed_under(shard, language)
+        for shard in (*shards.of(language), *shards.passed_over(language)):
+            in_own_folder = language in filed_languages(shard)
             for row in self._table(shard).rows():
                 if in_own_folder or row.may_be_in(language):
                     yield row_as_file(row, f"{printable(shard)}:{row.number}")

@@ -39,7 +39,7 @@ class GitSource(Source):
     def read(self, language: Language, seed: int) -> Iterator[RawFile | Skipped]:
         self._checkout = self._checkout or self._clone()
         root = Path(self._checkout.name).resolve()
-        yield from FolderSource(root, all_committed=True).read(language, seed)
+        yield from FolderSource(root).read_all(language)  # what is committed is not ignored
         for link in self._links:
             if language.has_extension(link):
                 yield Skipped(printable(link), "symbolic link")

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path, PurePosixPath
 
 from ingest import IngestError
-from ingest.languages import LANGUAGES, is_code
+from ingest.languages import LANGUAGES, language_of_path
 from ingest.sources.file import text_or_nothing
 from ingest.sources.shards import METADATA_FILES, is_table
 
@@ -28,7 +28,7 @@ def is_dataset(folder: Path) -> bool:
     paths: list[str] = []
     scripts: list[str] = []
     for path in _visible_files(root):
-        if not is_code(path):
+        if not language_of_path(path):
             paths.append(path)
         elif path.endswith(".py") and len(scripts) < _MOST_SCRIPTS:
             scripts.append(path)

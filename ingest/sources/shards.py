@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import PurePosixPath
 
 from ingest import IngestError
-from ingest.languages import LANGUAGES, Language
+from ingest.languages import Language, language_named
 from ingest.tables import FORMAT_NAMES, FORMATS, format_of
 
 METADATA_FILES = ("dataset_dict.json", "dataset_info.json", "dataset_infos.json")
@@ -26,20 +26,32 @@ class Shards:
             )
         preferred = next(suffixes for suffixes in FORMATS if suffixes in tables.values())
         self._shards = [path for path, suffixes in tables.items() if suffixes == preferred]
-        self._others = [
+        self._other_formats = [
             path
             for path, suffixes in tables.items()
             if suffixes not in (preferred, (".json",))  # a stray .json is settings, not rows
         ]
+        self._filed = [shard for shard in self._shards if filed_languages(shard)]
 
     def of(self, language: Language) -> list[str]:
-        return _for_language(self._shards, language)
+        """The language's folder, where there is one per language, or else everything."""
+        if not self._filed:
+            return self._shards
+        return [shard for shard in self._filed if language in filed_languages(shard)]
 
     def of_any_language(self) -> list[str]:
-        return list(filter(_is_filed, self._shards)) or self._shards
+        return self._filed or self._shards
 
-    def in_other_formats(self, language: Language) -> list[str]:
-        return _for_language(self._others, language)
+    def passed_over(self, language: Language) -> dict[str, str]:
+        """The other tables that may have rows in the language, each with why it is no shard."""
+        reasons = dict.fromkeys(self._shards if self._filed else (), "not in a language's folder")
+        reasons |= dict.fromkeys(self._other_formats, "another format than the shards")
+        read = set(self.of(language))
+        return {
+            path: reason
+            for path, reason in reasons.items()
+            if path not in read and language in (filed_languages(path) or [language])
+        }
 
 
 def is_table(path: str) -> bool:
@@ -47,18 +59,7 @@ def is_table(path: str) -> bool:
     return bool(format_of(name)) and name not in METADATA_FILES and not _BY_PRODUCTS.fullmatch(name)
 
 
-def is_filed_under(shard: str, language: Language) -> bool:
-    """Whether it is in a folder such as `data/c++`, or `lang=cpp` as Spark and DuckDB write."""
-    folders = PurePosixPath(shard).parent.parts
-    return any(language.is_named(folder.rpartition("=")[2]) for folder in folders)
-
-
-def _for_language(shards: list[str], language: Language) -> list[str]:
-    """The language's folder, where there is one per language, or else everything."""
-    if own := [shard for shard in shards if is_filed_under(shard, language)]:
-        return own
-    return [] if any(map(_is_filed, shards)) else shards
-
-
-def _is_filed(shard: str) -> bool:
-    return any(is_filed_under(shard, language) for language in LANGUAGES.values())
+def filed_languages(shard: str) -> list[Language]:
+    """Those that its folders name, as `data/c++` does, or `lang=cpp` from Spark and DuckDB."""
+    names = (folder.rpartition("=")[2] for folder in PurePosixPath(shard).parent.parts)
+    return [language for language in map(language_named, names) if language]

@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,13 +34,16 @@ class _Folder:
 
 
 class Walk:
-    """The files in a fixed order. A folder that is left out is reported as a whole."""
+    """The files in a fixed order. A folder that is left out is reported as a whole.
 
-    def __init__(self, root: Path, language: Language, all_committed: bool) -> None:
+    With `spare_private`, what git ignores and what links bring in from elsewhere is left out.
+    """
+
+    def __init__(self, root: Path, language: Language, spare_private: bool) -> None:
         self.files: list[Found] = []
         self.skipped: list[Skipped] = []
         self.clones: set[str] = set()
-        self._root, self._language, self._all_committed = root, language, all_committed
+        self._root, self._language, self._spare_private = root, language, spare_private
         self._visited = set(root.parents)
         self._pending = deque([_Folder(root, "", IgnoreRules.above(root), root)])
         while self._pending:
@@ -65,7 +68,7 @@ class Walk:
         if folder.prefix and not clone and ".git" in names:
             clone = folder.prefix.removesuffix("/")
             self.clones.add(clone)
-        opened = _Folder(folder.location, folder.prefix, rules, folder.home, clone)
+        opened = replace(folder, rules=rules, clone=clone)
         for entry in entries:
             if entry.name not in _VERSION_CONTROL:
                 self._take(entry, opened)
@@ -83,22 +86,23 @@ class Walk:
             self.files.append(Found(location, path, folder.clone))
         elif target:  # last, so that a folder is known by its own name
             home = folder.home if folder.prefix else target
-            self._pending.appendleft(_Folder(location, path, folder.rules, home, folder.clone))
+            self._pending.appendleft(replace(folder, location=location, prefix=path, home=home))
         else:
-            self._pending.append(_Folder(location, path, folder.rules, folder.home, folder.clone))
+            self._pending.append(replace(folder, location=location, prefix=path))
 
     def _reason_to_pass(
         self, location: Path, is_folder: bool, target: Path | None, folder: _Folder
     ) -> str | None:
-        if not self._all_committed and folder.rules.ignore(location, is_folder):
-            return "git-ignored"
         if location.name in _AUTOSAVE_FOLDERS or location.name.startswith(_EMACS_LOCK):
             return "autosave"
-        if target and not any(map(target.is_relative_to, (self._root, folder.home))):
-            # Anywhere else, the link came with someone's code, and could lead to private files.
-            is_users_own = not folder.prefix and not folder.rules.in_repository
-            return None if is_users_own else "link out of the source"
-        return None
+        if not self._spare_private:
+            return None
+        if folder.rules.ignore(location, is_folder):
+            return "git-ignored"
+        leads_out = target and not any(map(target.is_relative_to, (self._root, folder.home)))
+        # A link anywhere else came with someone's code, and may lead to the user's own files.
+        is_users_own = not folder.prefix and not folder.rules.in_repository
+        return "link out of the source" if leads_out and not is_users_own else None
 
     def _reason_to_leave(self, folder: Path, names: set[str]) -> str | None:
         target = folder.resolve()

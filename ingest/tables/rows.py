@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from ingest.languages import LANGUAGES, Language
+from ingest.languages import Language, language_named, language_of_path
 
 
 @dataclass(slots=True)
@@ -19,7 +19,7 @@ class Row:
     def is_in(self, language: Language) -> bool:
         """By its label, or else by its path."""
         if self.label:
-            return language.is_named(self.label)
+            return language_named(self.label) is language
         return language.has_extension(self.path or "")
 
     def may_be_in(self, language: Language) -> bool:
@@ -36,4 +36,4 @@ class Row:
         return f"unknown language: {claim[:40]!r}" if claim else "unknown language: none is given"
 
     def _known_language(self) -> Language | None:
-        return next(filter(self.is_in, LANGUAGES.values()), None)
+        return language_named(self.label) if self.label else language_of_path(self.path or "")

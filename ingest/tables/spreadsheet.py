@@ -26,6 +26,15 @@ class _Header:
     separator: str
     is_spaced: bool  # blanks follow each separator; elsewhere they are the code's indentation
 
+    def fits_below(self, titles: list["_Header"]) -> bool:
+        """Whether this is the header, not a title or a row that has the word `code` in it."""
+        if len(self._filled()) == 1 < len(self.names) or self.names[0].strip().isdecimal():
+            return False
+        return all(len(title._filled()) < len(self._filled()) for title in titles)
+
+    def _filled(self) -> list[str]:
+        return [name for name in self.names if name.strip()]
+
 
 class CsvTable(Table):
     def _read_header(self) -> list[str]:
@@ -39,8 +48,7 @@ class CsvTable(Table):
         for number, (line, cells) in enumerate(self._records(), start=1):
             if len(cells) < named or "".join(cells[len(header.names) :]).strip():
                 raise ValueError(
-                    f"the row on line {line} has {len(cells)} cells, and the header {named}. "
-                    + _ADVICE
+                    f"the row on line {line} does not have the header's {named} cells. " + _ADVICE
                 )
             yield number, dict(zip(header.names, cells, strict=False))
 
@@ -65,25 +73,29 @@ class CsvTable(Table):
 
     @cached_property
     def _header(self) -> _Header:
-        """The first line that names the code column, or else the widest, for the message."""
+        """The line that names the code column, or else the first of the widest."""
         csv.field_size_limit(_LONGEST_CELL)
-        readings = []
+        above: list[_Header] = []
         with self._open_text() as text:
             for number, line in enumerate(islice(text, _TITLE_LINES + 1), start=1):
-                if line.count('"') % 2:
+                if above and line.count('"') % 2:
                     break  # a cell of several lines starts here, so the header has passed
-                if line.strip():
-                    readings += [_read_as_header(line, number, mark) for mark in self._separators()]
-        return max(readings, key=self._merit, default=_Header(0, [], ",", False))
+                if not line.strip():
+                    continue
+                readings = [_read_as_header(line, number, mark) for mark in self._separators()]
+                header = max(readings, key=lambda each: (self._names_code(each), len(each.names)))
+                if self._names_code(header) and header.fits_below(above):
+                    return header
+                above.append(header)
+        return max(above, key=lambda each: len(each.names), default=_Header(0, [], ",", False))
 
     def _separators(self) -> str:
         """The first is taken where the header has only one column."""
-        return "\t" + _SEPARATORS if ".tsv" in self.name.lower()[-7:] else _SEPARATORS
+        is_tabbed = self.name.lower().endswith((".tsv", ".tsv.gz"))
+        return "\t" + _SEPARATORS if is_tabbed else _SEPARATORS
 
-    def _merit(self, header: _Header) -> tuple[bool, int, int]:
-        if self._columns.present("code", header.names):
-            return True, -header.line, len(header.names)
-        return False, len(header.names), -header.line
+    def _names_code(self, header: _Header) -> bool:
+        return bool(self._columns.present("code", header.names))
 
 
 def _read_as_header(line: str, number: int, separator: str) -> _Header:
