@@ -21,12 +21,15 @@ class MockHub(ThreadingHTTPServer):
         self.files = {}
         self.cut_off = set()  # files whose downloads end half-way
         self.downloaded = set()
+        self.refusals = []  # the statuses of the next answers
 
 
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         path, files = unquote(urlsplit(self.path).path), self.server.files
-        if re.fullmatch(r"/api/datasets/acme/(code|gated)(/revision/\w+)?", path):
+        if self.server.refusals:
+            self.reply(self.server.refusals.pop(0), {})
+        elif re.fullmatch(r"/api/datasets/acme/(code|gated)(/revision/\w+)?", path):
             siblings = [{"rfilename": name} for name in files]
             gated = "gated" in path and "auto"
             self.reply(200, {"id": "acme/code", "sha": SHA, "gated": gated, "siblings": siblings})
@@ -86,9 +89,6 @@ def serve_hub(monkeypatch):
 
     with MockHub() as hub:
         template = constants.HUGGINGFACE_CO_URL_TEMPLATE.replace(constants.ENDPOINT, hub.url)
-        monkeypatch.setattr("datasets.config.HF_ENDPOINT", hub.url)
-        monkeypatch.setattr("datasets.config.STREAMING_READ_MAX_RETRIES", 1)
-        monkeypatch.setattr("datasets.config.STREAMING_READ_RETRY_INTERVAL", 0)
         monkeypatch.setattr("time.sleep", lambda seconds: None)  # between the client's retries
         monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
         monkeypatch.setattr(constants, "ENDPOINT", hub.url)

@@ -6,11 +6,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tokenizers
+from written import jsonl, write
 
 from ingest import IngestError
 from ingest.languages import find_language
-from ingest.selection import CodeFile, Pool, Skipped, slice_start
-from ingest.sources import RawFile, Source
+from ingest.selection import CodeFile, Pool, Skipped, cleaned_ids, slice_start
+from ingest.sources import RawFile, Source, open_source
 from ingest.tokens import Tokenizer
 
 FILES = [RawFile(f"{n:02}.py", f"x = {n:02}{'0' * n}\n") for n in range(40)]  # 7 + n bytes
@@ -97,6 +98,65 @@ def test_excluded_files_make_room_for_the_next(tokenizer):
         assert paths(pool.draw(tokenizer, 3, 1, {first.file_id: "fitted"}, earlier)) == paths(rest)
         edited = Skipped(second.path, "an earlier version is in the run")
         assert {Skipped(first.path, "fitted"), edited} < set(pool.skipped())
+
+
+@pytest.mark.parametrize("repository", [None, "repo"])
+def test_extending_equals_one_larger_draw_where_paths_repeat(tokenizer, repository):
+    files = [RawFile(f"{n % 3}.py", file.text, repository) for n, file in enumerate(FILES)]
+    with pool_of(files) as pool:
+        whole = [(file.file_id, file.path) for file in pool.draw(tokenizer, 20, 1)]
+        skipped = pool.skipped()
+        more = [(file.file_id, file.path) for file in pool.draw(tokenizer, 12, 1, {}, whole[:8])]
+        assert (more, pool.skipped()) == (whole[8:], skipped)
+
+
+def test_an_edited_file_is_not_drawn_again_though_a_copy_kept_its_text(tokenizer):
+    with pool_of([RawFile("a.py", "x = 1"), RawFile("b.py", "x = 1")]) as pool:
+        earlier = [(file.file_id, file.path) for file in pool.draw(tokenizer, 5, 1)]
+    with pool_of([RawFile("a.py", "x = 2"), RawFile("b.py", "x = 1")]) as pool:
+        assert paths(pool.draw(tokenizer, 5, 1, earlier=earlier)) == []
+        assert pool.skipped() == [Skipped("a.py", "an earlier version is in the run")]
+
+
+def test_the_summary_accounts_for_every_file(tokenizer):
+    others = [
+        RawFile("copy1.py", FILES[0].text),
+        RawFile("copy2.py", FILES[1].text),
+        Skipped("(1,200 rows)", "another language: Go", 1200),
+        Skipped("(1 row)", "another language: Java"),
+        Skipped("venv/", "virtual environment", 0),
+    ]
+    with pool_of(FILES[:10] + others) as pool:
+        (first,) = pool.draw(tokenizer, 1, 10)
+        list(pool.draw(tokenizer, 99, 10, earlier=[(first.file_id, first.path)]))
+        assert pool.summary() == (
+            "Saw 1,213 files and drew 5, beside 1 drawn before; "
+            'left out 1,201 as "another language", 4 as "too short: at most 10 tokens", '
+            '2 as "duplicate"; passed over whole folders or tables, 1 as "virtual environment".'
+        )
+
+
+def test_kept_comments_lose_nothing_but_their_kind_of_line_end(tokenizer):
+    with pool_of([RawFile("a.py", '"""Doc."""\r\nx = 1  # one \r\n')], keep_comments=True) as pool:
+        (file,) = pool.draw(tokenizer, 1, 1)
+        assert file.content == '"""Doc."""\nx = 1  # one \n'
+        assert pool.file_ids == {hashlib.sha256(file.content.encode()).hexdigest()[:16]}
+
+
+def test_a_file_has_the_tags_of_all_its_copies(tokenizer):
+    copies = [RawFile("a.py", "x = 1", None, ("test",)), RawFile("b.py", "x = 1", None, ("easy",))]
+    with pool_of(copies) as pool:
+        assert [file.tags for file in pool.draw(tokenizer, 1, 1)] == [("easy", "test")]
+
+
+@pytest.mark.parametrize(("keep_comments", "shared"), [(False, 2), (True, 1)])
+def test_a_fine_tuning_set_without_labels_excludes_in_any_language(tmp_path, keep_comments, shared):
+    rows = [{"text": FILES[0].text}, {"text": FILES[1].text + "# seen\n"}, {"text": "other"}]
+    source = open_source(str(write(tmp_path, {"set.jsonl": jsonl(rows)}) / "set.jsonl"))
+    assert len(cleaned_ids(source, find_language("go"), keep_comments)) == 3
+    with pool_of(FILES, keep_comments=keep_comments) as pool:
+        ids = cleaned_ids(source, find_language("python"), keep_comments)
+        assert len(ids & pool.file_ids) == shared
 
 
 def test_spare_files_come_from_the_other_end(tokenizer):

@@ -7,19 +7,23 @@ import sys
 from pathlib import Path
 
 import pytest
+from written import write
 
 from ingest import IngestError
 from ingest.languages import LANGUAGES, find_language
-from ingest.selection import Pool
+from ingest.selection import Pool, cleaned_ids
 from ingest.sources import RawFile, Skipped, open_source
 
 PYTHON = find_language("python")
 
 
-def write(root, files):
-    for name, data in files.items():
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).write_bytes(data if isinstance(data, bytes) else data.encode())
+@pytest.fixture(autouse=True)
+def git_settings(tmp_path_factory, monkeypatch):
+    """The folder of the user's git settings, which starts empty."""
+    folder = tmp_path_factory.mktemp("settings")
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(folder))
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(folder / "gitconfig"))
+    return folder
 
 
 def outcomes(spec):
@@ -80,6 +84,8 @@ def test_what_cannot_be_opened_is_skipped_unless_it_is_the_source(tmp_path, monk
     monkeypatch.setattr(Path, "read_bytes", deny_locked(Path.read_bytes))
     denied = "unreadable: Permission denied"
     assert outcomes(tmp_path) == {"a.py": "read", "locked.py": denied, "locked/": denied}
+    with pytest.raises(IngestError, match=r"Cannot exclude all of .* locked/ is unreadable"):
+        cleaned_ids(open_source(str(tmp_path)), PYTHON, False)
     with pytest.raises(IngestError, match="Permission denied"):
         outcomes(tmp_path / "locked")
 
@@ -94,6 +100,100 @@ def test_links_are_followed_once(tmp_path):
         "project/b.py": "read",
         **dict.fromkeys(["real/loop/", "up/", "zalias/"], "link to a folder already covered"),
     }
+
+
+def test_only_the_user_s_own_links_lead_out_of_the_source(tmp_path):
+    names = "private/keys.py other/a.py root/clone/.git/HEAD root/clone/pkg/a.py root/unpacked/a.py"
+    write(tmp_path, dict.fromkeys(names.split(), "x"))
+    links = {
+        "root/mine.py": "private/keys.py",
+        "root/other": "other",
+        "other/alias.py": "other/a.py",
+        "other/out.py": "private/keys.py",
+        "root/clone/alias.py": "root/clone/pkg/a.py",
+        "root/clone/folder": "private",
+        "root/clone/pkg/out.py": "private/keys.py",
+        "root/unpacked/out.py": "private/keys.py",
+    }
+    for link, target in links.items():
+        (tmp_path / link).symlink_to(tmp_path / target)
+    out = "link out of the source"
+    clone = {"alias.py": "read", "folder/": out, "pkg/a.py": "read", "pkg/out.py": out}
+    assert outcomes(tmp_path / "root") == {
+        **dict.fromkeys(["mine.py", "other/a.py", "other/alias.py", "unpacked/a.py"], "read"),
+        **dict.fromkeys(["other/out.py", "unpacked/out.py"], out),
+        **{f"clone/{path}": outcome for path, outcome in clone.items()},
+    }
+    assert outcomes(tmp_path / "root/clone") == clone
+    assert outcomes(tmp_path / "root/clone/pkg") == {"a.py": "read", "out.py": out}
+
+
+def test_autosaves_are_left_out(tmp_path):
+    names = "a.py .ipynb_checkpoints/a-checkpoint.py src/.history/a_20240101.py .#a.py .hidden/a.py"
+    write(tmp_path, dict.fromkeys(names.split(), "x"))
+    assert outcomes(tmp_path) == {
+        **dict.fromkeys(["a.py", ".hidden/a.py"], "read"),
+        **dict.fromkeys([".ipynb_checkpoints/", "src/.history/", ".#a.py"], "autosave"),
+    }
+
+
+@pytest.mark.parametrize("list_name", ["git/ignore", "named by the settings"])
+def test_the_user_s_global_list_holds_where_git_applies_it(tmp_path, git_settings, list_name):
+    write(git_settings, {list_name: "secret*.py\n"})
+    if list_name != "git/ignore":
+        write(git_settings, {"gitconfig": f"[core]\nexcludesFile = {git_settings / list_name}\n"})
+    names = "secret.py clone/a.py clone/src/secret.py clone/secret_shared.py"
+    write(tmp_path, {**dict.fromkeys(names.split(), "x"), "clone/.gitignore": "!*_shared.py"})
+    subprocess.run(["git", "init", "-q", tmp_path / "clone"], check=True)
+    command = ["git", "ls-files", "--others", "--exclude-standard", "*.py"]
+    kept = subprocess.check_output(command, cwd=tmp_path / "clone", text=True).split()
+    assert outcomes(tmp_path) == {
+        "secret.py": "read",
+        "clone/src/secret.py": "git-ignored",
+        **{f"clone/{path}": "read" for path in kept},
+    }
+    assert outcomes(tmp_path / "clone/src") == {"secret.py": "git-ignored"}
+
+
+def test_each_of_several_clones_is_a_repository(tmp_path):
+    def repositories(folder, **options):
+        files = open_source(str(folder), **options).read(PYTHON, 0)
+        return {file.path: file.repository for file in files}
+
+    names = (
+        "loose.py one/.git/HEAD one/a.py one/lib/.git one/lib/a.py owner/two/.git owner/two/a.py"
+    )
+    write(tmp_path, dict.fromkeys(names.split(), "x"))
+    expected = {"loose.py": None, "one/a.py": "one", "one/lib/a.py": "one"}
+    expected["owner/two/a.py"] = "owner/two"
+    assert repositories(tmp_path) == expected
+    assert repositories(tmp_path, find_repositories=False) == dict.fromkeys(expected)
+    assert repositories(tmp_path / "one") == {"a.py": None, "lib/a.py": None}
+    assert repositories(tmp_path / "owner") == {"two/a.py": None}
+
+
+@pytest.mark.parametrize("keep_comments", [False, True])
+def test_a_legacy_encoding_matters_only_in_what_is_scored(tmp_path, keep_comments):
+    files = {
+        "string.py": 'size = "Größe"\n'.encode("latin-1"),
+        "name.py": "表 = 1\n".encode("shift_jis"),
+        "comment.py": "x = 1  # Größe\n".encode("latin-1"),
+        "meant.py": 'unknown = "\ufffd"\n',
+        "cut.py": "x = 1".encode("utf-16")[:-1],
+    }
+    with Pool(open_source(str(write(tmp_path, files))), PYTHON, 0, None, keep_comments) as pool:
+        reasons = {file.path: file.reason for file in pool.skipped()}
+    assert reasons == {
+        **dict.fromkeys(["string.py", "name.py"], "wrong encoding: not UTF-8"),
+        "comment.py": "wrong encoding: not UTF-8" if keep_comments else "not drawn",
+        "meant.py": "not drawn",
+        "cut.py": "wrong encoding: broken UTF-16",
+    }
+
+
+def test_an_exclusion_set_includes_what_git_ignores(tmp_path):
+    write(tmp_path, {".gitignore": "train/", "train/a.py": "x"})
+    assert len(cleaned_ids(open_source(str(tmp_path)), PYTHON, False)) == 1
 
 
 def test_installed_code_is_known_by_its_marks(tmp_path):

@@ -37,6 +37,16 @@ def test_a_clone_gives_the_committed_files_at_one_revision(tmp_path):
     assert source.revision == first
 
 
+def test_a_data_set_s_script_is_not_taken_for_its_code(tmp_path):
+    git(tmp_path, "init", "-q")
+    for name in ("loader.py", "train-00000-of-00001.parquet"):
+        (tmp_path / name).write_text("x")
+    git(tmp_path, "add", "--force", ".")
+    git(tmp_path, "commit", "-qm", "First")
+    with pytest.raises(IngestError, match="is a data set"):
+        list(open_source(tmp_path.as_uri()).read(PYTHON, 0))
+
+
 def test_missing_and_empty_repositories_are_errors(tmp_path):
     with pytest.raises(IngestError, match=r"Cannot clone .*Check the URL"):
         list(open_source(tmp_path.as_uri()).read(PYTHON, 0))

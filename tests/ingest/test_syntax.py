@@ -1,10 +1,16 @@
+import ast
+import inspect
+import io
 import random
 import re
-from itertools import groupby, pairwise
+import textwrap
+import tokenize
+from itertools import accumulate, groupby, pairwise
 
 import numpy as np
 import pytest
 
+from ingest.cleaning import clean
 from ingest.languages import LANGUAGES
 from ingest.lexemes import SECTION_BYTES, split_lexemes
 from ingest.syntax import classify, common_keywords
@@ -18,6 +24,7 @@ LETTERS = {
     "operator": "o",
     "punctuation": "p",
     "whitespace": "w",
+    "comment": "c",
 }
 
 
@@ -40,6 +47,18 @@ def words(code):
         ("python", "match x :\n  case 0x1F : pass", "kipknpk"),
         ("cpp", '#define A(x) if ( x >= 1\'000 ) return "a" ;', "kikpionpksp"),
         ("cpp", "#include <vector>\nstd :: vector < Foo > v ;", "ksiptptpip"),
+        ("cpp", "class API Widget : public Shape { } ;", "kitpktppp"),
+        (
+            "cpp",
+            "struct DllExport OLD_API( 2 ) w final : B < T > { int a ; } ;",
+            "kiinptkptptpptippp",
+        ),
+        ("cpp", "class API W ; struct API V { int a ; } ;", "kitpkitptippp"),
+        ("cpp", "struct RECT r ; struct RECT s { 1 } ;", "ktipktipnpp"),
+        ("cpp", "class URL final : public B { } ;", "ktkpktppp"),
+        ("cpp", "// a class\nstruct AB { /* if */ T x ; } ;", "cccktpccctippp"),
+        ("python", 'def f ( ) :\n """A doc."""\n x#if "\n "text"', "kipppccics"),
+        ("julia", '"Adds $(a)."\nf ( ) = #= a #= b =# =# 1', "ccippoccccccn"),
         ("go", "package p\nfunc f ( c chan T ) { x := <- c }", "kikipiktppiooip"),
         ("kotlin", "data class A ( val data : a . B )\nval `x` = y ?: null", "kktpkipiptpkioiok"),
         ("julia", "struct A\n x :: B\nend\nα = push! .+ 'c'", "ktiptkioios"),
@@ -51,6 +70,40 @@ def words(code):
 )
 def test_syntax_classes(name, code, expected):
     assert "".join(LETTERS[kind] for kind in describe(name, words(code)).syntax) == expected
+
+
+def test_comments_are_those_that_python_s_own_tools_find():
+    content = inspect.getsource(textwrap)
+    lines = [0, *accumulate(map(len, content.splitlines(keepends=True)))]
+    places = [
+        (token.start, token.end)
+        for token in tokenize.generate_tokens(io.StringIO(content).readline)
+        if token.type == tokenize.COMMENT
+    ]
+    for node in ast.walk(ast.parse(content)):
+        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(
+            node
+        ):
+            doc = node.body[0]
+            places.append(((doc.lineno, doc.col_offset), (doc.end_lineno, doc.end_col_offset)))
+    expected = {
+        at
+        for (first, start), (last, end) in places
+        for at in range(lines[first - 1] + start, lines[last - 1] + end)
+    }
+    syntax = describe("python", list(content)).syntax
+    assert {at for at, kind in enumerate(syntax) if kind == "comment"} == expected
+
+
+def test_a_string_that_cleaning_moved_up_is_no_docstring():
+    content = clean('"doc"\n"text"', LANGUAGES["python"])
+    found = classify(content, LANGUAGES["python"], np.array([0, 6]), 0, 1, cleaned=True)
+    assert found.syntax == ["string"]
+
+
+def test_a_comment_has_the_categories_of_a_string():
+    found = describe("go", ["//", " if", " ", " x"])
+    assert found.category == ["user_defined", "user_defined", "punctuation", "user_defined"]
 
 
 def test_categories():

@@ -1,3 +1,4 @@
+import io
 import json
 import pickle
 import random
@@ -10,6 +11,7 @@ import numpy as np
 import pytest
 import tokenizers
 from tokenizers import AddedToken, models, normalizers, pre_tokenizers, processors, trainers
+from written import write
 
 from ingest import IngestError
 from ingest.tokens import Tokenizer
@@ -120,6 +122,118 @@ def test_gpt2_agrees_with_transformers():
     assert [ids.tolist() for ids in tokenizer.encode(TEXTS)] == expected
     decoded = reference.backend_tokenizer.decode_batch([[i] for i in range(50257)], False)
     assert [spelling.decode(errors="replace") for spelling in tokenizer.token_bytes] == decoded
+    assert (tokenizer.adds_start_token, tokenizer.start_token) == (False, reference.bos_token_id)
+
+
+def start_in_transformers(folder):
+    from transformers import AutoTokenizer
+
+    reference = AutoTokenizer.from_pretrained(folder)
+    first = reference("a").input_ids[0]
+    adds = first != reference("a", add_special_tokens=False).input_ids[0]
+    return adds, first if adds else reference.bos_token_id
+
+
+def start_of(folder):
+    tokenizer = pickle.loads(pickle.dumps(Tokenizer.load(str(folder))))
+    return tokenizer.adds_start_token, tokenizer.start_token
+
+
+def saved(folder, template, files):
+    backend = sentencepiece("first")
+    special_tokens = [("<unk>", 0), ("<s>", 1)]
+    backend.post_processor = processors.Sequence(
+        [processors.TemplateProcessing(single=template, special_tokens=special_tokens)]
+    )
+    texts = {name: json.dumps(settings) for name, settings in files.items()}
+    return write(folder, {"tokenizer.json": backend.to_str(), **texts})
+
+
+@pytest.mark.parametrize("template", ["$A", "<s> $A", "<unk> $A <s>", "$A <s>"])
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"tokenizer_config.json": {}},
+        {"tokenizer_config.json": {"bos_token": "<s>", "add_bos_token": False}},
+        {"tokenizer_config.json": {"bos_token": {"__type": "AddedToken", "content": "<s>"}}},
+        {"tokenizer_config.json": {}, "special_tokens_map.json": {"bos_token": "<s>"}},
+    ],
+    ids=["silent", "off", "object", "map"],
+)
+def test_start_tokens_agree_with_transformers(tmp_path, template, files):
+    assert start_of(saved(tmp_path, template, files)) == start_in_transformers(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({"tokenizer_config.json": {"bos_token": "<s>", "add_bos_token": True}}, (True, 1)),
+        ({"config.json": {"bos_token_id": 1}}, (False, 1)),
+        ({"config.json": {"bos_token_id": 2}}, (False, None)),
+        ({"config.json": {"bos_token_id": 50256}}, (False, None)),
+    ],
+)
+def test_a_start_token_that_only_the_settings_name(tmp_path, files, expected):
+    assert start_of(saved(tmp_path, "$A", files)) == expected
+
+
+@pytest.fixture(scope="module")
+def sentencepiece_model():
+    from sentencepiece import SentencePieceTrainer
+
+    model = io.BytesIO()
+    SentencePieceTrainer.train(
+        sentence_iterator=iter(["if x is y:", "    return a , b"] * 9),
+        model_writer=model,
+        model_type="bpe",
+        vocab_size=290,
+        byte_fallback=True,
+        normalization_rule_name="identity",
+        remove_extra_whitespaces=False,
+        minloglevel=2,
+    )
+    return model.getvalue()
+
+
+@pytest.mark.parametrize(
+    "files",
+    [{}, {"config.json": '{"model_type": "llama"}'}, {"config.json": '{"model_type": "gpt2"}'}],
+)
+def test_tokenizer_model_alone_agrees_with_sentencepiece(tmp_path, sentencepiece_model, files):
+    from sentencepiece import SentencePieceProcessor
+
+    reference = SentencePieceProcessor(model_proto=sentencepiece_model)
+    write(tmp_path, {"tokenizer.model": sentencepiece_model, **files})
+    tokenizer = Tokenizer.load(str(tmp_path))
+    encoded = tokenizer.encode(TEXTS)
+    assert [ids.tolist() for ids in encoded] == reference.encode(TEXTS)
+    assert all(map(tokenizer.spells, TEXTS, encoded))
+    assert (tokenizer.adds_start_token, tokenizer.start_token) == (True, reference.bos_id())
+
+
+@pytest.mark.parametrize("adds", [False, True])
+def test_sentencepiece_s_start_token_follows_its_settings(tmp_path, sentencepiece_model, adds):
+    settings = json.dumps({"tokenizer_class": "LlamaTokenizer", "add_bos_token": adds})
+    write(tmp_path, {"tokenizer.model": sentencepiece_model, "tokenizer_config.json": settings})
+    assert start_of(tmp_path) == start_in_transformers(tmp_path) == (adds, 1)
+
+
+def test_a_limited_tokenizer_lists_fewer_ids_and_encodes_as_before():
+    whole = Tokenizer(byte_level())
+    limited = pickle.loads(pickle.dumps(whole.limited_to(whole.size - 1)))
+    assert limited.size == whole.size - 1 == whole.limited_to(10**6).size - 1
+    assert limited.token_bytes == whole.token_bytes[:-1]
+    assert limited.token_texts == whole.token_texts[:-1]
+    (ids,) = limited.encode([r"\x80"])
+    assert ids.tolist() == [limited.size]
+    assert limited.spells(r"\x80", ids)
+
+
+@pytest.mark.parametrize("name", ["tokenizer.json", "tokenizer.model"])
+def test_a_clone_without_git_lfs_is_named(tmp_path, name):
+    write(tmp_path, {name: "version https://git-lfs.github.com/spec/v1\n"})
+    with pytest.raises(IngestError, match="git lfs pull"):
+        Tokenizer.load(str(tmp_path))
 
 
 def test_a_folder_with_vocab_and_merges_loads(tmp_path):
@@ -148,15 +262,17 @@ def test_the_published_file_loads_without_torch(tmp_path):
         {},
         {"tokenizer.json": "{"},
         {"config.json": '{"model_type": "gpt2"}'},
+        {"tokenizer.model": "cut"},
         {
             "tokenizer_config.json": json.dumps({"auto_map": {"AutoTokenizer": ["own.Own", None]}}),
             "own.py": "raise SystemExit",
         },
     ],
-    ids=["empty", "damaged", "no-vocabulary", "remote-code"],
+    ids=["empty", "damaged", "no-vocabulary", "damaged-model", "remote-code"],
 )
 def test_an_unusable_folder_is_refused_in_one_line(tmp_path, files):
     for name, text in files.items():
         (tmp_path / name).write_text(text)
-    with pytest.raises(IngestError, match=r"\ACannot load the tokenizer of [^\n]*\Z"):
+    with pytest.raises(IngestError, match=r"\ACannot load the tokenizer of [^\n]*\Z") as caught:
         Tokenizer.load(str(tmp_path))
+    assert "tiktoken" not in str(caught.value)
