@@ -2,6 +2,7 @@
 
 import unicodedata
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from ingest import IngestError
 from ingest.lexicon import CHARACTER, ECMASCRIPT, SHEBANG, SLASHES, C, Lexicon, Quoted, string
@@ -302,6 +303,7 @@ _BY_NAME = {
 }
 
 
+@lru_cache(maxsize=1024)  # asked for every row of a table
 def language_named(text: str) -> Language | None:
     """Look a language up by its name, label or alias, however it was typed."""
     return _BY_NAME.get(unicodedata.normalize("NFKC", text).strip().lower().removesuffix("."))

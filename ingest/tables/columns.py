@@ -113,7 +113,8 @@ class Layout:
     def _text(self, role: str, cells: Cells) -> str | None:
         """The first cell with text. In a column that the user chose, a number will do."""
         for name in self.names[role]:
-            value = cells.get(name)
+            if (value := cells.get(name)) is None:
+                continue
             if (isinstance(value, str) or role in self.chosen) and (text := _storable(value)):
                 return text
         return None
@@ -127,6 +128,8 @@ class Layout:
 
 
 def _storable(value: object) -> str:
+    if isinstance(value, str) and value.isascii():
+        return value
     if _is_missing(value):
         return ""
     if isinstance(value, bytes):
