@@ -9,6 +9,7 @@ from inference import InferenceError
 from inference.folders import ModelFolder
 from inference.weight_files import (
     ADAPTER_CONFIG,
+    ADAPTER_WEIGHTS,
     TRAINER_CHECKPOINT,
     adapter_files,
     is_whole_model,
@@ -45,8 +46,9 @@ class Checkpoint:
             folder = _open_base(adapter)
         found = cls(folder, adapter)
         for part, files in found.files().items():
-            for file in files if part.is_local else ():
-                require_complete(part.fetch(file))
+            if part.is_local:
+                for file in files:
+                    require_complete(part.fetch(file))
         return found
 
     @property
@@ -68,8 +70,7 @@ def tokenizer_location(name: str, revision: str | None = None) -> tuple[str, str
     for folder in (named, *_saved_into(named)):
         if not folder.files.isdisjoint(TOKENIZER_FILES):
             return folder.name, folder.commit
-    checkpoint = Checkpoint.find(name, named.commit)
-    base = checkpoint.weights
+    base = Checkpoint.find(name, named.commit).weights
     if base != named:
         return tokenizer_location(base.name, base.commit)
     return name, named.commit
@@ -93,13 +94,13 @@ def local_files(name: str) -> list[Path]:
 
 def _find_adapter(folder: ModelFolder) -> ModelFolder | None:
     """PEFT saves the adapter named `default` in the folder, and any other in a subfolder."""
-    if ADAPTER_CONFIG in folder.files:
+    if not folder.files.isdisjoint((ADAPTER_CONFIG, *ADAPTER_WEIGHTS)):
+        adapter_files(folder)  # Half an adapter is refused, and not passed over.
         return folder
-    places = (file.split("/") for file in sorted(folder.files))
     names = [
         name
-        for name, *rest in places
-        if rest == [ADAPTER_CONFIG] and not TRAINER_CHECKPOINT.fullmatch(name)
+        for name in folder.subfolders
+        if ADAPTER_CONFIG in folder.subfolder(name).files and not TRAINER_CHECKPOINT.fullmatch(name)
     ]
     if not names:
         return None

@@ -44,6 +44,10 @@ class ModelFolder:
     def is_local(self) -> bool:
         return self.commit is None
 
+    @property
+    def subfolders(self) -> list[str]:
+        return sorted({file.partition("/")[0] for file in self.files if "/" in file})
+
     def subfolder(self, name: str) -> Self:
         prefix = f"{name}/"
         files = frozenset(f.removeprefix(prefix) for f in self.files if f.startswith(prefix))

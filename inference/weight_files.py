@@ -57,12 +57,11 @@ def model_files(folder: ModelFolder) -> list[str]:
 
 def adapter_files(folder: ModelFolder) -> tuple[str, str]:
     """An adapter's config, and its weights."""
-    for file in ADAPTER_WEIGHTS:
-        if file in folder.files:
-            return ADAPTER_CONFIG, file
-    raise InferenceError(
-        f"{folder} has an {ADAPTER_CONFIG} but no {ADAPTER_WEIGHTS[0]}. Copy the whole adapter."
-    )
+    weights = next((file for file in ADAPTER_WEIGHTS if file in folder.files), ADAPTER_WEIGHTS[0])
+    for file in (ADAPTER_CONFIG, weights):
+        if file not in folder.files:
+            raise InferenceError(f"The adapter in {folder} has no {file}. Copy the whole adapter.")
+    return ADAPTER_CONFIG, weights
 
 
 def require_complete(path: Path) -> None:
@@ -89,14 +88,14 @@ def _why_no_model(folder: ModelFolder) -> str:
             f"{folder} has weights but no {CONFIG}. Copy in that of the model that it was "
             "trained from."
         )
-    subfolders = {file.partition("/")[0] for file in folder.files if "/" in file}
-    steps = [int(match[1]) for match in map(TRAINER_CHECKPOINT.fullmatch, subfolders) if match]
+    checkpoints = filter(None, map(TRAINER_CHECKPOINT.fullmatch, folder.subfolders))
+    steps = [int(match[1]) for match in checkpoints]
     if steps:
         return (
             f"{folder} holds checkpoints, but no model of its own. Give one of them, such as "
             f"{folder}/checkpoint-{max(steps)}."
         )
-    if models := sorted(name for name in subfolders if is_whole_model(folder.subfolder(name))):
+    if models := [name for name in folder.subfolders if is_whole_model(folder.subfolder(name))]:
         return f"{folder} holds no model of its own. Give its subfolder {folder}/{models[0]}."
     for pattern, found in IN_THEIR_PLACE.items():
         if fnmatch.filter(folder.files, pattern):

@@ -5,7 +5,7 @@ import warnings
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from inference import InferenceError, first_line
 from inference.folders import ModelFolder
@@ -95,11 +95,21 @@ def _load_every_weight(adapter: ModelFolder, adapted: Any, weights: dict[str, Te
 def _merge(adapted: Any) -> Any:
     ids = checks.trial_ids(adapted.get_base_model().config)
     expected = adapted(ids, use_cache=False).logits
+    _untie_adapted_embeddings(adapted)
     merged = adapted.merge_and_unload(safe_merge=True)
     error = checks.relative_error(merged(ids, use_cache=False).logits, expected)
     if not error <= MERGE_TOLERANCE:
         raise ValueError(f"merging moves its logits by {error:.1%}")
     return merged
+
+
+def _untie_adapted_embeddings(adapted: Any) -> None:
+    """Or merging into the embeddings would change the unembedding too, and the other way round."""
+    ends = [adapted.get_input_embeddings(), adapted.get_output_embeddings()]
+    tied = ends[0].weight is ends[1].weight
+    for end in ends:
+        if tied and hasattr(end, "get_base_layer"):
+            end.get_base_layer().weight = nn.Parameter(end.weight.clone())
 
 
 def _cannot_merge(adapter: ModelFolder, reason: str) -> InferenceError:

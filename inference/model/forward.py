@@ -64,6 +64,8 @@ def connect(trunk: Any) -> None:
     """Make a stock model report to whichever forward pass is running."""
     AttentionInterface.register(ATTENTION, _attention)
     trunk.set_attn_implementation(ATTENTION)
+    for module in trunk.modules():  # Those with which transformers records outputs do not compile.
+        module._forward_hooks.clear()
     blocks: Any = anatomy.blocks(trunk)
     if anatomy.has_plain_mlp(blocks[-1]):
         blocks[-1].mlp = _KeptRowsOnly(blocks[-1].mlp)

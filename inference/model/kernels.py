@@ -60,6 +60,8 @@ def tiled(query: Tensor, key: Tensor, value: Tensor, scale: float) -> tuple[Tens
     For CPUs on which oneDNN's products are much faster than those inside the fused kernel.
     """
     batch, heads, length, _ = query.shape
+    if batch > 1 and length < TILE_ROWS:  # Many small products would not repay their calls.
+        return fused(query, key, value, scale)
     groups, rows = key.shape[1], min(length, TILE_ROWS)
     # Heads that share keys become extra rows: [B·G, T, H/G, D].
     queries = query.unflatten(1, (groups, -1)).transpose(2, 3)

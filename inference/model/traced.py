@@ -60,6 +60,13 @@ class TracedModel:
     def device_name(self) -> str:
         return torch.cuda.get_device_name(self.device) if self.device.type == "cuda" else "cpu"
 
+    @property
+    def adapter_note(self) -> str | None:
+        """For the user, who may not know that the folder holds an adapter."""
+        if not (self.checkpoint and self.checkpoint.adapter):
+            return None
+        return f"The adapter in {self.checkpoint.adapter} is merged into {self.checkpoint.weights}."
+
     @cached_property
     def machine(self) -> dict[str, str]:
         """What decides the rounding. It is stored with every result."""

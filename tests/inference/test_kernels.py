@@ -22,11 +22,14 @@ DEVICES = ["cpu"] + ["cuda"] * torch.cuda.is_available()
     ("heads", "groups", "length", "value_width"),
     [(2, 2, 1, 8), (2, 2, 300, 8), (6, 2, 257, 8), (4, 1, 33, 8), (2, 2, 9, 5), (4, 2, 9, 12)],
 )
-def test_attention_equals_the_whole_matrix(device, kernel, heads, groups, length, value_width):
+@pytest.mark.parametrize("batch", [1, 2])
+def test_attention_equals_the_whole_matrix(
+    device, kernel, batch, heads, groups, length, value_width
+):
     torch.manual_seed(length)
     device = device if kernel is kernels.fused else "cpu"
-    query, key = (torch.randn(2, n, length, 8, device=device) for n in (heads, groups))
-    value = torch.randn(2, groups, value_width, length, device=device).mT  # Rows in pieces.
+    query, key = (torch.randn(batch, n, length, 8, device=device) for n in (heads, groups))
+    value = torch.randn(batch, groups, value_width, length, device=device).mT  # Rows in pieces.
     keys, values = (x.repeat_interleave(heads // groups, 1) for x in (key, value))
     future = torch.full((length, length), -torch.inf, device=device).triu(1)
     matrix = (query @ keys.mT * 0.7 + future).softmax(-1)

@@ -1,0 +1,70 @@
+"""Any task on a real scheduler and worker, on 127.0.0.1."""
+
+import shutil
+from dataclasses import dataclass, replace
+
+import distributed
+import pytest
+import tiny
+import torch
+from references import assert_equal_to_stock, refusal, slices
+
+from inference.checkpoint import ModelSpec
+from inference.cluster import Cluster
+from inference.lens.translators import Lens
+from inference.model.traced import TracedModel
+from inference.scoring.task import ScoringTask
+from inference.worker import Recipe
+
+
+@dataclass(frozen=True)
+class Echo:
+    """A task, and its engine, that has nothing to do with scoring."""
+
+    def start(self, model, lens, batch_size):
+        return self
+
+    def run(self, slices, advance):
+        return (piece.file_id for piece in slices)
+
+
+@pytest.fixture(scope="module")
+def scheduler():
+    threads = torch.get_num_threads()  # The worker is in this process, and sets them.
+    addresses = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp"}
+    with distributed.LocalCluster(n_workers=1, processes=False, **addresses) as cluster:
+        yield cluster.scheduler_address
+    torch.set_num_threads(threads)
+
+
+def recipe_for(folder, task, send_model=True, **settings):
+    spec = ModelSpec(str(folder), device="cpu", **settings)
+    return Recipe.of(spec, TracedModel.load(spec), Lens(), task, None, send_model)
+
+
+def run(recipe, scheduler, files, advance=print):
+    with Cluster(recipe, None, scheduler, print) as cluster:
+        return list(cluster.run(files, advance))
+
+
+@pytest.mark.parametrize("saved_in", ["adapter", "base"])
+def test_a_worker_is_sent_the_adapter_and_its_base(scheduler, tmp_path, saved_in):
+    adapted = tiny.save_adapter(tmp_path / saved_in, tiny.save_model(tmp_path / "base"))
+    task, files = ScoringTask(8, 3, start_token=0), slices(4, 9, 12, first=1)
+    recipe = recipe_for(tmp_path / saved_in, task, earlier_backend="plain")
+    shutil.rmtree(tmp_path)
+    results = {scores.file_id: scores for scores in run(recipe, scheduler, files)}
+    for file in files:
+        assert results[file.file_id].machine["backend"] == "plain"
+        assert_equal_to_stock(results[file.file_id], file, task, adapted.get_base_model())
+
+
+def test_any_task_gets_each_slice_once(scheduler, tmp_path):
+    recipe, files, counts = (
+        recipe_for(tiny.save_model(tmp_path), Echo()),
+        slices(*[5] * 99, first=2),
+        [],
+    )
+    assert sorted(run(recipe, scheduler, files, counts.append)) == sorted(f.file_id for f in files)
+    assert sum(counts) == 3 * 99
+    assert "other weights" in refusal(run, replace(recipe, fingerprint="0"), scheduler, files)
