@@ -12,6 +12,7 @@ from huggingface_hub import errors
 
 from inference import InferenceError, first_line
 
+HUB_SECONDS = 30
 LFS_POINTER = b"version https://git-lfs"
 
 
@@ -21,6 +22,7 @@ class ModelFolder:
     commit: str | None  # None on this machine.
     files: frozenset[str]  # Its own, and those of its subfolders as `subfolder/file`.
     prefix: str = ""  # Of a subfolder, with its slash.
+    cached_only: bool = False  # The Hub gave no list, so `files` are those downloaded before.
 
     @classmethod
     def open(cls, name: str, revision: str | None = None) -> Self:
@@ -34,8 +36,15 @@ class ModelFolder:
         if path.is_absolute() or name.startswith((".", "~")) or name.count("/") > 1:
             raise InferenceError(f"There is no model folder {name}. Check the path.")
         with _asking_the_hub(name, revision):
-            commit = hub.resolve_revision(name, revision=revision).resolved
-            return cls(name, commit, _list_repository(name, commit))
+            try:
+                commit = hub.resolve_revision(name, revision=revision).resolved
+                # Unlike list_repo_files, this does not keep trying where there is no network.
+                listed = hub.model_info(name, revision=commit, timeout=HUB_SECONDS).siblings or []
+                return cls(name, commit, frozenset(file.rfilename for file in listed))
+            except Exception:  # Offline, or the Hub is down: what was downloaded before will do.
+                if not (snapshot := _cached_snapshot(name, revision)):
+                    raise
+                return cls(name, snapshot.name, _list_folder(snapshot), cached_only=True)
 
     def __str__(self) -> str:
         return f"{self.name}/{self.prefix[:-1]}" if self.prefix else self.name
@@ -92,14 +101,15 @@ def _list_folder(folder: Path) -> frozenset[str]:
     return frozenset(path.relative_to(folder).as_posix() for path in paths if not path.is_dir())
 
 
-def _list_repository(name: str, commit: str) -> frozenset[str]:
+def _cached_snapshot(name: str, revision: str | None) -> Path | None:
     try:
-        return frozenset(hub.list_repo_files(name, revision=commit))
-    except Exception:  # Offline, or the Hub is down: what was downloaded before will do.
-        cache = Path(hub.constants.HF_HUB_CACHE, f"models--{name.replace('/', '--')}")
-        if cached := _list_folder(cache / "snapshots" / commit):
-            return cached
-        raise
+        commit = hub.resolve_revision(name, revision=revision, local_files_only=True).resolved
+    except errors.RevisionResolutionError:
+        return None
+    snapshot = Path(
+        hub.constants.HF_HUB_CACHE, f"models--{name.replace('/', '--')}", "snapshots", commit
+    )
+    return snapshot if snapshot.is_dir() else None
 
 
 @contextmanager

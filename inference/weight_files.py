@@ -24,6 +24,7 @@ TRAINER_CHECKPOINT = re.compile(r"checkpoint-(\d+)")
 IN_THEIR_PLACE = {
     "*_model_states.pt": "DeepSpeed's shards. Join them with the zero_to_fp32.py beside them",
     "*.distcp": "FSDP's shards. Join them with `accelerate merge-weights`",
+    "shard-*-model-*": "a shard from each rank. Save the model again, consolidated",
     "*-of-*": "shards without their index.json. Copy or download the whole folder",
     "*.gguf": "GGUF files, which are not read. Give the model that they were made from",
     "*.safetensors": "weights under another name. Rename them to model.safetensors",
@@ -83,6 +84,11 @@ def _is_cut(path: Path) -> bool:
 
 
 def _why_no_model(folder: ModelFolder) -> str:
+    if folder.cached_only:
+        return (
+            f"{folder} has not been downloaded whole, and the Hub does not answer for it. Check "
+            "the network and HF_HUB_OFFLINE."
+        )
     if not folder.files.isdisjoint(WEIGHTS):
         return (
             f"{folder} has weights but no {CONFIG}. Copy in that of the model that it was "

@@ -75,7 +75,7 @@ class LensFolder:
             state = torch.load(parameters, map_location="cpu", weights_only=True)
         except Exception as error:
             raise self._damaged(f"{PARAMETERS} is broken, or holds more than tensors") from error
-        return layouts.read_lens(self.name, config, state, model, fitted_for)
+        return layouts.SavedLens(self.name, config, state, fitted_for).lens_for(model)
 
     def _unverified_record(self) -> dict[str, Any]:
         return self._json(FIT_RECORD) if (self.path / FIT_RECORD).exists() else {}

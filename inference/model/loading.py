@@ -39,9 +39,7 @@ def load_config(checkpoint: Checkpoint) -> Any:
     folder = checkpoint.weights
     _require_known_type(folder)
     try:
-        config = AutoConfig.from_pretrained(
-            folder.name, revision=folder.commit, trust_remote_code=False
-        )
+        config = AutoConfig.from_pretrained(folder.name, **_reading_options(folder))
     except Exception as error:
         raise InferenceError(
             f"transformers rejects the {CONFIG} of {folder} ({first_line(error)}). Correct it."
@@ -58,6 +56,14 @@ def load_network(checkpoint: Checkpoint) -> Any:
     if checkpoint.adapter:
         return adapters.merge_adapter(network, checkpoint.adapter, WRAPPERS)
     return network
+
+
+def _reading_options(folder: ModelFolder) -> dict[str, Any]:
+    return {
+        "revision": folder.commit,
+        "local_files_only": folder.cached_only,
+        "trust_remote_code": False,
+    }
 
 
 def _require_known_type(folder: ModelFolder) -> None:
@@ -85,16 +91,15 @@ def _load_weights(folder: ModelFolder, config: Any) -> Any:
     try:
         loaded: Any = AutoModelForCausalLM.from_pretrained(
             folder.name,
-            revision=folder.commit,
+            **_reading_options(folder),
             config=config,
             dtype="auto",
             attn_implementation="eager",
-            trust_remote_code=False,
             use_kernels=False,
             weights_only=True,
             key_mapping={WRAPPERS: ""},
             # transformers would attach an adapter that lies beside the weights, unmerged.
-            adapter_kwargs={"subfolder": "no-adapter"},
+            adapter_kwargs={"subfolder": "no-adapter", "local_files_only": True},
             ignore_mismatched_sizes=True,
             output_loading_info=True,
         )

@@ -6,8 +6,15 @@ from transformers import MODEL_FOR_CAUSAL_LM_MAPPING, MODEL_FOR_MASKED_LM_MAPPIN
 
 from inference import InferenceError
 
-# Kinds of block whose first token is in view, as long as the context fits in their window.
-ATTENDING_BLOCKS = {"full_attention", "sliding_attention", "chunked_attention", "attention"}
+# Kinds of block that attend to the first token, as long as the context fits in their window.
+ATTENDING_BLOCKS = {
+    "attention",
+    "full_attention",
+    "sliding_attention",
+    "chunked_attention",
+    "hybrid",
+    "hybrid_sliding",
+}
 
 
 def require_supported(config: Any, name: str) -> None:

@@ -13,6 +13,7 @@ ROUTE = re.compile(r"(?:/api/models)?/([^/]+/[^/?]+)(?:/(\w+)/([^/?]+)/?([^?]*))
 class ModelHub(ThreadingHTTPServer):
     def __init__(self, monkeypatch):
         super().__init__(("127.0.0.1", 0), Handler)
+        self.busy = False
         self.repositories, self.requests, self._monkeypatch = {}, [], monkeypatch
 
     def publish(self, name, folder, branch="main"):
@@ -32,6 +33,8 @@ class ModelHub(ThreadingHTTPServer):
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.requests.append(self.path)
+        if self.server.busy:
+            return self.reply(429, {})
         route = ROUTE.match(self.path)
         name, action, revision, file = route.groups() if route else [None] * 4
         if name not in self.server.repositories:
@@ -39,13 +42,9 @@ class Handler(BaseHTTPRequestHandler):
         if not (found := self.server.repositories[name].get(revision or "main")):
             return self.reply(404, {"X-Error-Code": "RevisionNotFound"})
         commit, files = found
-        if action == "tree":
-            listing = [
-                {"type": "file", "path": f, "size": len(files[f]), "oid": "0"} for f in files
-            ]
-            return self.reply(200, {}, json.dumps(listing).encode())
         if action != "resolve":
-            return self.reply(200, {}, json.dumps({"id": name, "sha": commit}).encode())
+            about = {"id": name, "sha": commit, "siblings": [{"rfilename": f} for f in files]}
+            return self.reply(200, {}, json.dumps(about).encode())
         if file not in files:
             return self.reply(404, {"X-Error-Code": "EntryNotFound", "X-Repo-Commit": commit})
         etag = hashlib.sha1(files[file]).hexdigest()

@@ -185,6 +185,17 @@ def test_a_revision_on_the_hub_is_loaded_as_its_commit_also_offline(hub, folder,
     assert "HF_HUB_OFFLINE" in early_refusal("lab/other")
 
 
+def test_a_busy_hub_stops_only_what_has_not_been_downloaded(hub, folder):
+    commit = hub.publish("lab/model", folder)
+    hub.publish("lab/begun", folder)
+    load("lab/model")
+    check_model(ModelSpec("lab/begun"), 8)
+    hub.busy = True
+    assert load("lab/model").revision == commit
+    assert "not been downloaded whole" in early_refusal("lab/begun")
+    assert "429" in early_refusal("lab/new")
+
+
 def test_a_hub_model_with_only_a_pickle_sends_nothing_but_downloads(hub, folder, tmp_path):
     expected = load(shutil.copytree(folder, tmp_path / "copy")).fingerprint
     torch.save(take_weights(folder), folder / "pytorch_model.bin")
