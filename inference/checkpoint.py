@@ -97,6 +97,8 @@ def _find_adapter(folder: ModelFolder) -> ModelFolder | None:
     if not folder.files.isdisjoint((ADAPTER_CONFIG, *ADAPTER_WEIGHTS)):
         adapter_files(folder)  # Half an adapter is refused, and not passed over.
         return folder
+    if is_whole_model(folder) and not folder.is_local:
+        return None  # A Hub id means the model, whichever adapters are published with it.
     names = [
         name
         for name in folder.subfolders

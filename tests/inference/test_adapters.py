@@ -75,9 +75,10 @@ def test_an_adapter_is_applied_wherever_it_lies(base, tmp_path, saved_in, name, 
         lambda: peft.LoraConfig(**LORA, target_modules=["lm_head"]),
         lambda: peft.LoraConfig(**LORA, target_modules=["wte", "embed_tokens"]),
         lambda: peft.LoraConfig(**LORA, trainable_token_indices=[0, 5]),
+        lambda: peft.LoraConfig(**LORA, init_lora_weights="pissa"),
         lambda: peft.IA3Config(**CAUSAL),
     ],
-    ids=["dora", "biases", "modules", "unembedding", "embedding", "tokens", "ia3"],
+    ids=["dora", "biases", "modules", "unembedding", "embedding", "tokens", "pissa", "ia3"],
 )
 def test_each_kind_equals_the_unmerged_model(tmp_path, model_type, make_config):
     """GPT-2 ties its embeddings, so merging into one of them must spare the other."""
@@ -142,6 +143,9 @@ def test_an_adapter_on_the_hub_takes_its_base_at_the_revision_that_it_names(hub,
     shutil.copytree(adapter, base.with_name("named") / "code")
     hub.publish("lab/named", base.with_name("named"))
     assert load("lab/named").fingerprint == expected
+    shutil.copytree(adapter, base / "code")
+    hub.publish("lab/base", base)
+    assert load("lab/base").adapter_note is None
     hub.go_offline()
     assert load(adapter).fingerprint == load("lab/named").fingerprint == expected
     assert load(adapter).revision is None
