@@ -19,7 +19,7 @@ from tuned_lens import TunedLens
 
 import depthlens
 from benchmarks.stock import sdpa_windows, stock_windows
-from depthlens.cli.terminal import print_table, say
+from depthlens.cli.terminal import print_table
 from inference.model.backend import choose_backend, cpu_multiplies
 from inference.model.products import Product
 
@@ -36,7 +36,7 @@ COLUMNS += ["% of limit", "start-up s"]
 def run_command(folder: Path, **flags: object) -> tuple[float, float]:
     """The seconds spent scoring and storing, and those spent on all else."""
     command = [sys.executable, "-m", "depthlens", "infer", "--warehouse", str(folder)]
-    command += [f"--{name}={value}" for name, value in flags.items()]
+    command += [f"--{name.replace('_', '-')}={value}" for name, value in flags.items()]
     start = time.perf_counter()
     done = subprocess.run(command, capture_output=True, text=True)
     if not (scoring := re.search(r"stored in ([\d.]+) s", done.stderr)):
@@ -53,6 +53,12 @@ def stored_windows(folder: Path, run: str) -> torch.Tensor:
     """
     rows = depthlens.connect(folder).execute(query, {"run": run, "context": CONTEXT}).fetchall()
     return torch.tensor([span for (span,) in rows])
+
+
+def stored_lens(folder: Path, network: Any) -> Any:
+    """The warehouse's one lens, as the tuned-lens library reads it."""
+    [parameters] = folder.rglob("params.pt")
+    return TunedLens.from_model_and_pretrained(network, str(parameters.parent))
 
 
 def fastest(work: Callable[[Any], object], inputs: Any) -> float:
@@ -108,13 +114,12 @@ def measure(model: str, source: str, folder: Path) -> list[list[object]]:
         rates, stock = product_rates(), None
         for precision in [name for name in ("fp32", "bf16") if name in rates]:
             run = f"{Path(model).name}-{stride}-{precision}"
-            say(f"{run}, where products reach {rates[precision] / 1e9:.0f} GFLOP/s")
+            print(f"{run}: products reach {rates[precision] / 1e9:.0f} GFLOP/s", file=sys.stderr)
             study = {"model": model, "source": source, "lang": "java", "precision": precision}
             size = {"files": files, "predictions": predictions, "stride": stride}
             scoring, rest = run_command(folder, run=run, device="cpu", **study, **size)
             spans = stored_windows(folder, run)
-            [lens_folder] = folder.glob("parts/+lenses/translators/*")
-            lens = TunedLens.from_model_and_pretrained(network, str(lens_folder))
+            lens = stored_lens(folder, network)
             stock = stock or time_stock(network, lens, spans, stride)
             ours = scoring / len(spans)
             share = 100 * limit(network, stride, precision, rates) / ours

@@ -3,14 +3,14 @@
 python -m benchmarks.protocol [FLAGS OF depthlens infer]
 
 Stride 1 costs a forward pass per prediction, so keep --files and --predictions small on a CPU.
-Repeating the command resumes it.
+The runs go to the default warehouse, and repeating the command resumes them.
 """
 
 import subprocess
 import sys
 
-from depthlens.cli.runs import print_query
-from warehouse.store import Warehouse
+import depthlens
+from depthlens.cli.terminal import print_table
 
 SETTINGS = [(stride, "fp32") for stride in (1, 16, 64, 256, 512)] + [(16, "bf16"), (256, "bf16")]
 TABLE = """
@@ -42,13 +42,15 @@ TABLE = """
 
 
 def main() -> None:
-    warehouse = Warehouse()
+    if any(flag.startswith("--warehouse") for flag in sys.argv):
+        sys.exit("Name the warehouse in DEPTHLENS_WAREHOUSE.")
     for stride, precision in SETTINGS:
         command = [sys.executable, "-m", "depthlens", "infer", *sys.argv[1:]]
         command += [f"--run=protocol-{stride}-{precision}", f"--stride={stride}"]
-        command += [f"--precision={precision}", f"--warehouse={warehouse.root}"]
+        command += [f"--precision={precision}"]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-    print_query(warehouse, TABLE)
+    table = depthlens.connect().sql(TABLE)
+    print_table(table.columns, table.fetchall())
 
 
 if __name__ == "__main__":
