@@ -4,28 +4,15 @@
 -- top1: The share of right predictions. It equals `mean_probability` in a calibrated model.
 -- top1_low: The 95% interval, with the repository or file as the unit.
 -- calibration_error: The language's mean gap between the two, weighted by predictions (ECE).
-with per_file as (
-    select
-        run,
-        language,
-        file_id,
-        least(floor(probability * 10), 9)::int as bin,
-        count(*) as targets,
-        sum(correct::int) as hits,
-        sum(probability) as expected_hits
-    from predictions
-    group by run, language, file_id, bin
-),
-
-units as (
+with units as (
     select
         run,
         language,
         bin,
-        sum(targets) as targets,
+        sum(predictions) as targets,
         sum(hits) as hits,
-        sum(expected_hits) as expected_hits
-    from per_file
+        sum(probabilities) as expected_hits
+    from stored_bin_sums
     join file_units using (run, language, file_id)
     group by run, language, bin, unit
 )
@@ -36,7 +23,7 @@ select
     bin,
     sum(targets)::bigint as predictions,
     sum(expected_hits) / sum(targets) as mean_probability,
-    sum(hits) / sum(targets) as top1,
+    top1(sum(hits), sum(targets)) as top1,
     as_share(top1 - margin(hits, targets)) as top1_low,
     as_share(top1 + margin(hits, targets)) as top1_high,
     sum(abs(sum(hits - expected_hits))) over (partition by run, language)

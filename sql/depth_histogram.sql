@@ -7,8 +7,8 @@ select
     language,
     correct,
     depth,
-    count(*) as predictions,
-    count(*) / sum(count(*)) over (partition by run, language, correct) as share,
-    avg(probability) as mean_probability
-from predictions
+    sum(predictions)::bigint as predictions,
+    sum(predictions) / sum(sum(predictions)) over (partition by run, language, correct) as share,
+    sum(probabilities) / sum(predictions) as mean_probability
+from stored_depth_sums
 group by run, language, correct, depth

@@ -14,7 +14,7 @@ with units as (
         baseline,
         count(*) as files,
         sum(ngram.predictions) as predictions,
-        sum(hits / ngram.predictions) as top1_sum,
+        sum(top1(hits, ngram.predictions)) as top1_sum,
         sum(loss) as loss,
         sum(bytes) as bytes
     from stored_ngram_files as ngram
@@ -32,8 +32,8 @@ totals as (
         sum(top1_sum) / sum(files) as top1,
         as_share(top1 - margin(top1_sum, units.files)) as top1_low,
         as_share(top1 + margin(top1_sum, units.files)) as top1_high,
-        exp(sum(loss) / sum(predictions)) as perplexity,
-        sum(loss) / ln(2) / sum(bytes) as bits_per_byte
+        perplexity(sum(loss), sum(predictions)) as perplexity,
+        bits_per_byte(sum(loss), sum(bytes)) as bits_per_byte
     from units
     group by run, language, baseline
 )

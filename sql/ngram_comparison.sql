@@ -11,7 +11,7 @@ with units as (
         baseline,
         count(*) as files,
         sum(model.top1) as top1_sum,
-        sum(model.top1 - hits / ngram.predictions) as lead_sum,
+        sum(model.top1 - top1(hits, ngram.predictions)) as lead_sum,
         sum(model.predictions) as predictions,
         sum(model.loss) as loss,
         sum(model.bytes) as bytes
@@ -27,8 +27,8 @@ paired as (
         language,
         baseline,
         sum(top1_sum) / sum(files) as model_top1,
-        exp(sum(loss) / sum(predictions)) as model_perplexity,
-        sum(loss) / ln(2) / sum(bytes) as model_bits_per_byte,
+        perplexity(sum(loss), sum(predictions)) as model_perplexity,
+        bits_per_byte(sum(loss), sum(bytes)) as model_bits_per_byte,
         sum(lead_sum) / sum(files) as lead,
         lead - margin(lead_sum, files) as lead_low,
         lead + margin(lead_sum, files) as lead_high

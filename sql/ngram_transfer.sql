@@ -10,6 +10,6 @@ select
     train_language,
     count(*) as files,
     sum(predictions)::bigint as predictions,
-    sum(loss) / ln(2) / sum(bytes) as bits_per_byte
+    bits_per_byte(sum(loss), sum(bytes)) as bits_per_byte
 from stored_ngram_transfer
 group by run, language, train_language

@@ -4,35 +4,24 @@
 -- outcome: `depth`, `probability` or `correct`.
 -- r: NULL where either side is constant.
 -- r_low: The 95% interval, cluster-robust with the repository or file as the unit.
-with file_sums as (
+with unit_sums as (
     select
         run,
         language,
-        file_id,
-        count(*) as n,
+        sum(predictions) as n,
         ['ratio', 'weight'] as measures,
-        [sum(ratio), sum(weight)] as xs,
-        [sum(ratio * ratio), sum(weight * weight)] as xxs,
+        [sum(ratios), sum(weights)] as xs,
+        [sum(ratio_squares), sum(weight_squares)] as xxs,
         ['depth', 'probability', 'correct'] as outcomes,
-        [sum(layer), sum(chance), sum(hit)] as ys,
-        [sum(layer * layer), sum(chance * chance), sum(hit)] as yys,
+        [sum(depths), sum(probabilities), sum(hits)] as ys,
+        [sum(squared_depths), sum(squared_probabilities), sum(hits)] as yys,
         [
-            [sum(ratio * layer), sum(ratio * chance), sum(ratio * hit)],
-            [sum(weight * layer), sum(weight * chance), sum(weight * hit)]
+            [sum(ratio_by_depth), sum(ratio_by_probability), sum(ratio_by_hit)],
+            [sum(weight_by_depth), sum(weight_by_probability), sum(weight_by_hit)]
         ] as xys
-    from (
-        select
-            run,
-            language,
-            file_id,
-            deep_null_ratio::double as ratio,
-            deep_null_weight::double as weight,
-            depth::double as layer,
-            probability::double as chance,
-            correct::double as hit
-        from predictions
-    )
-    group by run, language, file_id
+    from stored_file_sums
+    join file_units using (run, language, file_id)
+    group by run, language, unit
 ),
 
 units as (
@@ -41,17 +30,15 @@ units as (
         language,
         measures[i] as measure,
         outcomes[j] as outcome,
-        sum(n) as n,
-        sum(xs[i]) as x,
-        sum(ys[j]) as y,
-        sum(xxs[i]) as xx,
-        sum(yys[j]) as yy,
-        sum(xys[i][j]) as xy
-    from file_sums
-    join file_units using (run, language, file_id)
+        n,
+        xs[i] as x,
+        ys[j] as y,
+        xxs[i] as xx,
+        yys[j] as yy,
+        xys[i][j] as xy
+    from unit_sums
     cross join generate_series(1, 2) as each_measure (i)
     cross join generate_series(1, 3) as each_outcome (j)
-    group by run, language, measure, outcome, unit
 ),
 
 -- Each unit's sums of squares and products, about the whole language's means.

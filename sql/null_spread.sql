@@ -21,9 +21,9 @@ arbitrary as (
     select
         run,
         language,
-        count(*) as n,
-        avg(list_var_samp(deep_entries(null_rows)) / context_length / context_length) as own_variance
-    from predictions
+        sum(predictions)::bigint as n,
+        sum(own_variances) / sum(predictions) as own_variance
+    from stored_file_sums
     group by run, language
 ),
 

@@ -1,7 +1,7 @@
 -- One row per target token. Lists hold one entry per layer.
 --
 -- position: The target's 0-based index in `files.token_ids`.
--- context_length: How many tokens the model saw before the target.
+-- context_length: How many tokens the model saw before the target, a start token included.
 -- depth: The first layer from which every layer predicts the final token.
 -- first_depth: The first layer that predicts the final token.
 -- probability: The model's probability for the token that it predicted.

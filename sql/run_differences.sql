@@ -14,25 +14,13 @@ with units as (
         scope,
         metric,
         count(*) as files,
-        sum(predictions) as predictions,
+        sum(predictions::double) as predictions,
         sum(total) as total,
-        sum(weight) as weight,
+        sum(weight::double) as weight,
         sum(other_total) as other_total,
-        sum(other_weight) as other_weight
+        sum(other_weight::double) as other_weight
     from file_differences
     group by run, other_run, language, scope, metric, unit
-),
-
--- How far each unit pulls the difference of the two ratios, to first order.
-influences as (
-    select
-        *,
-        sum(total) over pair / sum(weight) over pair as value,
-        sum(other_total) over pair / sum(other_weight) over pair as other_value,
-        (total - value * weight) / avg(weight) over pair
-            - (other_total - other_value * other_weight) / avg(other_weight) over pair as influence
-    from units
-    window pair as (partition by run, other_run, language, scope, metric)
 )
 
 select
@@ -43,10 +31,10 @@ select
     metric,
     sum(files)::bigint as files,
     sum(predictions)::bigint as predictions,
-    any_value(value) as value,
-    any_value(other_value) as other_value,
-    any_value(value - other_value) as difference,
-    difference - margin(influence, 1) as difference_low,
-    difference + margin(influence, 1) as difference_high
-from influences
+    sum(total) / sum(weight) as value,
+    sum(other_total) / sum(other_weight) as other_value,
+    value - other_value as difference,
+    difference - paired_margin(total, weight, other_total, other_weight) as difference_low,
+    difference + paired_margin(total, weight, other_total, other_weight) as difference_high
+from units
 group by run, other_run, language, scope, metric

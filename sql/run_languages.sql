@@ -5,16 +5,7 @@
 -- files_wanted: The largest `--files` asked for. The source may hold fewer usable files.
 -- finished: Every drawn file is scored.
 with drawn as (
-    select
-        run,
-        language,
-        arg_max(label, draw) as label,
-        arg_max(source, draw) as source,
-        arg_max(source_revision, draw) as source_revision,
-        max(files_wanted) as files_wanted,
-        sum(files_drawn)::bigint as files_drawn
-    from stored_draws
-    group by run, language
+    select run, language, count(*) as files from stored_drawn_files group by run, language
 ),
 
 scored as (
@@ -24,9 +15,11 @@ scored as (
 )
 
 select
-    drawn.*,
+    latest_draws.* exclude (draw_id),
+    drawn.files as files_drawn,
     coalesce(scored.files, 0) as files_scored,
     coalesce(scored.predictions, 0) as predictions,
     files_scored >= files_drawn as finished
-from drawn
+from latest_draws
+join drawn using (run, language)
 left join scored using (run, language)

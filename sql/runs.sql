@@ -6,6 +6,12 @@
 -- progress: The share of drawn files that are scored.
 -- device: Every device that scored a file.
 -- versions: Every combination of package versions that scored a file.
+-- tokenizer: Where the tokenizer came from.
+-- start_token: The id in row 0 of every window. NULL where windows start with a token of the file.
+-- min_context: How many tokens of a file come before its first target, at least.
+-- keep_comments: Comments and docstrings were scored too.
+-- excluded_source: The `--exclude` source, whose files were skipped.
+-- backend: Every choice of kernels that scored a file.
 with totals as (
     select
         run,
@@ -24,12 +30,21 @@ machines as (
         run,
         string_agg(distinct device, '; ' order by device) as device,
         string_agg(distinct versions, '; ' order by versions) as versions,
-        max(scored_at) as updated_at
+        max(scored_at) as updated_at,
+        string_agg(distinct backend, '; ' order by backend) as backend
     from stored_scored_files
     group by run
 )
 
-select stored_runs.*, totals.* exclude (run), machines.* exclude (run)
+select
+    stored_runs.* exclude (tokenizer, start_token, min_context, keep_comments, excluded_source),
+    totals.* exclude (run),
+    machines.* exclude (run),
+    tokenizer,
+    start_token,
+    min_context,
+    keep_comments,
+    excluded_source
 from stored_runs
 join totals using (run)
 left join machines using (run)

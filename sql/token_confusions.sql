@@ -6,9 +6,8 @@
 -- rank: By mistakes, ties by text.
 -- share: Of the token's depth-1 mistakes.
 with pairs as (
-    select run, language, trimmed(target) as token, predicted, count(*) as mistakes
-    from predictions
-    where depth = 1 and not correct
+    select run, language, token, predicted, sum(mistakes)::bigint as mistakes
+    from stored_confusion_sums
     group by run, language, token, predicted
 )
 

@@ -6,17 +6,19 @@
 -- category: The token's most frequent one.
 -- occurrences: How often the token was a target.
 -- rate: hits / occurrences.
-with spellings as (
-    select run, language, target, category, count(*) as occurrences
-    from predictions
-    group by run, language, target, category
-),
-
-categories as (
-    select run, language, kind, rank, token, hits, spelt.category, sum(occurrences) as occurrences
+with categories as (
+    select
+        run,
+        language,
+        kind,
+        rank,
+        token,
+        hits,
+        targets.category,
+        sum(occurrences) as occurrences
     from token_hits
-    join (select *, trimmed(target) as token from spellings) as spelt using (run, language, token)
-    group by run, language, kind, rank, token, hits, spelt.category
+    join stored_token_sums as targets using (run, language, token)
+    group by run, language, kind, rank, token, hits, targets.category
 )
 
 select

@@ -13,7 +13,9 @@ from typing import IO, Any
 import psutil
 
 from warehouse import WarehouseError
-from warehouse.store import Warehouse
+from warehouse.checksums import cache_folder
+from warehouse.layout import LENSES, Warehouse
+from warehouse.shelves import Shelf
 
 UNLIMITED = "`depthlens sql` has no such limit."
 # All that the process inherits. Python built as a cluster's module cannot start without it.
@@ -42,6 +44,8 @@ LIMITS = Limits()
 
 def run_query(warehouse: Warehouse, query: str, limits: Limits = LIMITS) -> Answer:
     """The result of the last statement. Nothing that a query creates or sets outlives it."""
+    for owner in [LENSES, *warehouse.run_names()]:
+        Shelf(warehouse, owner).faults()  # A first verification may take longer than a query may.
     request = {"root": str(warehouse.root), "query": query, "limits": asdict(limits)}
     with TemporaryFile() as stdin:  # A pipe would hold only the start of a long query.
         stdin.write(json.dumps(request).encode())
@@ -61,6 +65,7 @@ def run_query(warehouse: Warehouse, query: str, limits: Limits = LIMITS) -> Answ
 
 def _start(stdin: IO[bytes]) -> subprocess.Popen[bytes]:
     environment = {name: os.environ[name] for name in INHERITED if name in os.environ}
+    environment["DEPTHLENS_CACHE"] = str(cache_folder())
     return subprocess.Popen(
         [sys.executable, "-P", "-m", "warehouse.console_process"],
         env={**environment, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},

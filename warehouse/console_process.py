@@ -7,18 +7,24 @@ overwrite. Arrow reads the parts for it.
 import json
 import signal
 import sys
+import uuid
+from collections.abc import Sequence
 from decimal import Decimal
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import duckdb
-import pyarrow.dataset
+import pyarrow as pa
+import pyarrow.dataset as ds
+from pyarrow.fs import LocalFileSystem
 
-from warehouse import WarehouseError
+from warehouse import WarehouseError, scans
 from warehouse.console import UNLIMITED, Limits, too_much_memory
+from warehouse.layout import Warehouse
+from warehouse.reader import list_contents, new_database
 from warehouse.schemas import TABLES
-from warehouse.snapshot import current_files
-from warehouse.store import Warehouse
-from warehouse.views import definitions
+from warehouse.views import DEFERRED, definitions
 
 CONFINEMENT = """
     set temp_directory = '';
@@ -33,15 +39,34 @@ THREADS = 4  # Each one needs memory, so a large machine would otherwise meet th
 
 
 def confined_connection(warehouse: Warehouse, limits: Limits) -> duckdb.DuckDBPyConnection:
-    threads = min(THREADS, pyarrow.cpu_count())
-    memory = f"{limits.memory_mb}MiB"
-    connection = duckdb.connect(config={"memory_limit": memory, "threads": threads})
-    for name, files in current_files(warehouse).items():
-        table = TABLES[name]
-        connection.register(table.relation, pyarrow.dataset.dataset(files, schema=table.schema))
-    for statement in [*definitions(), CONFINEMENT]:
-        connection.execute(statement)
+    threads = min(THREADS, pa.cpu_count())
+    connection = new_database(memory_limit=f"{limits.memory_mb}MiB", threads=threads)
+    owners = list_contents(warehouse)
+    for table in TABLES.values():
+        rows = scans.relation(table, owners, partial(_read_through_arrow, connection))
+        connection.execute(f"create view {table.relation}{DEFERRED} as {rows}")
+    connection.execute("\n".join([*definitions(DEFERRED), CONFINEMENT]))
     return connection
+
+
+def _read_through_arrow(
+    connection: duckdb.DuckDBPyConnection, files: Sequence[Path], schema: pa.Schema
+) -> str:
+    folders = [
+        (ds.field("folder") == file.parts[-4]) & (ds.field("part") == file.parts[-2])
+        for file in files
+    ]
+    stored = [column for column in schema if column.name != "run"]
+    dataset = ds.FileSystemDataset.from_paths(
+        list(map(str, files)),
+        pa.schema([("folder", pa.string()), ("part", pa.string()), *stored]),
+        ds.ParquetFileFormat(),
+        LocalFileSystem(),
+        folders,
+    )
+    name = f"files_{uuid.uuid4().hex}"
+    connection.register(name, dataset)
+    return f"select * rename (folder as run) from {name}"
 
 
 def answer(connection: duckdb.DuckDBPyConnection, query: str, limits: Limits) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from warehouse import reader
-from warehouse.store import Warehouse
+from warehouse.layout import Warehouse
 from warehouse.views import View, sql_folder, views
 
 MARKER = "<!-- The rest is written by: python -m warehouse.reference docs -->\n"
@@ -63,8 +63,11 @@ def _written_part(path: Path) -> str:
 
 
 def _view_sections() -> list[str]:
-    names = sorted(views())
-    sections = [" · ".join(f"[{name}](#{name})" for name in names)]
+    names = sorted(views(), key=lambda name: (views()[name].is_step, name))
+    sections = [
+        opening + " · ".join(f"[{n}](#{n})" for n in names if views()[n].is_step == is_step)
+        for is_step, opening in [(False, "**Views to query:** "), (True, "**Steps behind them:** ")]
+    ]
     with TemporaryDirectory() as nowhere, reader.connect(Warehouse(nowhere)) as connection:
         for name in names:
             columns = [row[:2] for row in connection.execute(f"describe {name}").fetchall()]

@@ -1,27 +1,24 @@
 """One run's folder, as the jobs that fill it see it."""
 
-import json
 import re
-import shutil
-import uuid
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
-from typing import Any
-
-import pyarrow.parquet as pq
-from filelock import FileLock, Timeout
+from dataclasses import replace
+from functools import partial
+from typing import Self
 
 from warehouse import WarehouseError
-from warehouse.parts import PartWriter, find_damage, publish_folder
-from warehouse.schemas import Table
-from warehouse.store import Warehouse
-
-SETTINGS, TOKENIZER = "settings.json", "tokenizer.json"
+from warehouse.layout import Warehouse
+from warehouse.locks import locked
+from warehouse.parts import Label
+from warehouse.preparing import prepare
+from warehouse.shelves import Shelf
+from warehouse.staging import scratch_folder, sweep
+from warehouse.writing import PartWriter
 
 
 def check_name(name: str, what: str) -> str:
-    """Names of runs and baselines become folder names."""
+    """Names of runs become folder names, and those of baselines and tags file names."""
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}", name):
         raise WarehouseError(
             f"{name!r} cannot name a {what}: use up to 100 letters, digits and . _ -, "
@@ -30,19 +27,16 @@ def check_name(name: str, what: str) -> str:
     return name
 
 
-def run_names(warehouse: Warehouse) -> list[str]:
-    return sorted(path.parent.name for path in warehouse.folder().glob(f"*/{SETTINGS}"))
-
-
-class Run:
-    def __init__(self, warehouse: Warehouse, name: str) -> None:
-        self.warehouse, self.name = warehouse, check_name(name, "run")
-        self.folder = warehouse.folder(name)
+class StoredRun(Shelf):
+    @classmethod
+    def named(cls, warehouse: Warehouse, name: str) -> Self:
+        """A run that may not exist yet."""
+        return cls(warehouse, name if name in warehouse.run_names() else check_name(name, "run"))
 
     @classmethod
-    def find(cls, warehouse: Warehouse, name: str | None) -> "Run":
+    def find(cls, warehouse: Warehouse, name: str | None) -> Self:
         """An existing run. The name may be left out when there is only one."""
-        names = run_names(warehouse)
+        names = warehouse.run_names()
         if not names:
             raise WarehouseError(f"There is no run in {warehouse.root}. Start: depthlens infer")
         if name in names or (name is None and len(names) == 1):
@@ -50,86 +44,50 @@ class Run:
         problem = f"There is no run {name!r}" if name else "There are several runs"
         raise WarehouseError(f"{problem}. Name one of: {', '.join(names)}")
 
-    def exists(self) -> bool:
-        return (self.folder / SETTINGS).exists()
-
-    def settings(self) -> dict[str, Any]:
-        try:
-            return json.loads((self.folder / SETTINGS).read_text())
-        except ValueError:
-            raise WarehouseError(f"{self.folder / SETTINGS} is damaged: it is not JSON.") from None
-
-    def require(self, settings: Mapping[str, Any]) -> None:
-        """Refuse to mix results that were made in different ways."""
-        stored = self.settings()
-        for key, value in settings.items():
-            if stored[key] != value:
-                raise WarehouseError(
-                    f"Run {self.name!r} has {key} {stored[key]!r}, not {value!r}. "
-                    "Repeat its settings, or start another run with --run NAME."
-                )
-
-    def create(self, settings: Mapping[str, Any]) -> None:
-        """Claim the name. Of jobs that race for it, the first one's settings hold."""
-        staged = self.warehouse.staging / uuid.uuid4().hex
-        staged.mkdir()
-        try:
-            (staged / SETTINGS).write_text(json.dumps(dict(settings), indent=1))
-            publish_folder(staged, self.folder)
-        finally:
-            shutil.rmtree(staged, ignore_errors=True)
-
-    def parts(self, kind: str, language: str | None = None) -> list[Path]:
-        return self.warehouse.parts(kind, self.name, f"{language}.*" if language else "*")
-
-    def publish(self, part: PartWriter, name: str) -> bool:
-        """A part that belongs to one language is named `LANGUAGE.anything`."""
-        return part.publish(self.folder / part.kind / name)
-
-    def rows(
-        self, table: Table, language: str | None = None, columns: list[str] | None = None
-    ) -> Iterator[dict[str, Any]]:
-        for part in self.parts(table.kind, language):
-            try:
-                with pq.ParquetFile(part / table.filename) as file:
-                    for batch in file.iter_batches(batch_size=64, columns=columns):
-                        yield from batch.to_pylist()
-            except (ValueError, OSError) as error:
-                raise _damaged(part, find_damage(part, thorough=True) or str(error)) from None
-
-    def tokenizer_json(self) -> str:
-        return (self.folder / "record" / "0" / TOKENIZER).read_text(encoding="utf-8")
-
-    def require_intact(self) -> None:
-        for part, damage in self.warehouse.damaged_parts(self.name, thorough=False).items():
-            raise _damaged(part, damage)
+    def publish(self, part: PartWriter, label: Label, name: str | None = None) -> None:
+        """Every part carries the identity that the run's record gave."""
+        if label.identity is None:
+            label = replace(label, identity=self.contents().identity)
+        if label.identity is None:
+            raise WarehouseError(f"Run {self.name!r} was deleted while this job wrote into it.")
+        super().publish(part, label, name)
 
     @contextmanager
-    def lock(self, subjects: Iterable[str], on_wait: Callable[[str], None]) -> Iterator[None]:
-        """One writer per subject, mostly a language. The system frees a killed job's locks."""
+    def writing(self, subjects: Iterable[str], on_wait: Callable[[str], None]) -> Iterator[None]:
+        """One writer for each subject, which is mostly a language."""
+        prepare(self.warehouse)
+        with self._locked(subjects, on_wait):
+            yield
+
+    @contextmanager
+    def _locked(self, subjects: Iterable[str], on_wait: Callable[[str], None]) -> Iterator[None]:
         with ExitStack() as held:
             for subject in sorted(subjects):  # One order for all jobs, so none deadlock.
-                lock = FileLock(self._locks() / f"{subject}.lock")
-                try:
-                    held.enter_context(lock.acquire(blocking=False))
-                except Timeout:
-                    on_wait(subject)
-                    held.enter_context(lock.acquire())
+                lock = self.warehouse.locks / self.name / f"{subject}.lock"
+                held.enter_context(locked(lock, partial(on_wait, subject)))
             yield
 
     def delete(self) -> None:
         def refuse(subject: str) -> None:
             raise WarehouseError(f"A job is writing {subject} into {self.name!r}. Stop it first.")
 
-        with self.lock((path.stem for path in self._locks().glob("*.lock")), refuse):
-            self.warehouse.remove(self.folder)
+        warehouse = self.warehouse
+        subjects = [path.stem for path in (warehouse.locks / self.name).glob("*.lock")]
+        with (
+            self._locked(subjects, refuse),
+            scratch_folder(warehouse.staging, _deleting(self.name)) as bin_folder,
+        ):
+            # The parts go last, so that a kill leaves a whole run or none.
+            paths = [warehouse.receipts / self.name, warehouse.listing(self.name), self.folder]
+            for number, path in enumerate(paths):
+                if path.exists():
+                    path.rename(bin_folder / str(number))
 
-    def _locks(self) -> Path:
-        return self.warehouse.root / "locks" / self.name
+
+def finish_deleting(warehouse: Warehouse, name: str) -> bool:
+    """Whether a killed `delete` had left some of that run on the disk."""
+    return _deleting(name) in sweep(warehouse.staging) and name not in warehouse.run_names()
 
 
-def _damaged(part: Path, damage: str) -> WarehouseError:
-    return WarehouseError(
-        f"The part {part} is damaged: {damage}. Set it aside with "
-        "`depthlens runs check --set-aside`, then repeat this command to compute it again."
-    )
+def _deleting(name: str) -> str:
+    return f"deleting-{name}"

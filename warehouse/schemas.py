@@ -1,22 +1,36 @@
-"""The stored tables. Changing a column here means a new format version and a migration."""
+"""The stored tables. Adding a column or a table here needs an entry in `upgrades.py`."""
 
 from dataclasses import dataclass
 
 import pyarrow as pa
 
-FORMAT = 1
-
 TEXT, INT, SMALL, FLOAT = pa.string(), pa.int32(), pa.int16(), pa.float32()
-DOUBLE, FLAG, TIME = pa.float64(), pa.bool_(), pa.timestamp("ms")
+TINY, BIG, DOUBLE = pa.int8(), pa.int64(), pa.float64()
+FLAG, TIME = pa.bool_(), pa.timestamp("ms")
+
+# Each kind of part in a run, and the kind that it builds on, which always comes earlier here.
+RUN_KINDS = {
+    "record": None,
+    "tags": "record",
+    "draws": "record",
+    "scores": "draws",
+    "training": "record",
+    "counts": "training",
+    "baselines": "training",
+    "transfer": "training",
+}
+# These belong to a lens, and serve every run that uses it.
+LENS_KINDS = ("cards", "translators")
 
 
-@dataclass(frozen=True)
-class Table:
+@dataclass(frozen=True, eq=False)
+class StoredTable:
     """Tables of one kind are written together, as the files of one part."""
 
     name: str
     kind: str
     schema: pa.Schema
+    sums_of: "StoredTable | None" = None  # `sql/sums/NAME.sql` computes it from that table.
 
     @property
     def filename(self) -> str:
@@ -28,11 +42,20 @@ class Table:
         return f"stored_{self.name}"
 
 
-TABLES: dict[str, Table] = {}
+TABLES: dict[str, StoredTable] = {}
 
 
-def _table(name: str, kind: str, /, **columns: pa.DataType) -> Table:
-    TABLES[name] = Table(name, kind, pa.schema(columns))
+def tables_of(kind: str) -> list[StoredTable]:
+    return [table for table in TABLES.values() if table.kind == kind]
+
+
+def _table(name: str, kind: str, /, **columns: pa.DataType) -> StoredTable:
+    TABLES[name] = StoredTable(name, kind, pa.schema(columns))
+    return TABLES[name]
+
+
+def _sums(name: str, of: StoredTable, /, **columns: pa.DataType) -> StoredTable:
+    TABLES[name] = StoredTable(name, of.kind, pa.schema(columns), sums_of=of)
     return TABLES[name]
 
 
@@ -56,11 +79,19 @@ RUNS = _table(
     predictions_per_file=INT,
     stride=INT,
     precision=TEXT,
-    seed=pa.int64(),
+    seed=BIG,
     null_threshold=DOUBLE,
     created_at=TIME,
+    tokenizer=TEXT,
+    start_token=INT,
+    min_context=INT,
+    keep_comments=FLAG,
+    excluded_source=TEXT,
 )
 TOKENS = _table("tokens", "record", run=TEXT, token_id=INT, token=TEXT, bytes=SMALL)
+TAG_PATTERNS = _table(
+    "tag_patterns", "tags", run=TEXT, tag=TEXT, place=INT, glob=TEXT, regex=TEXT, applies=FLAG
+)
 
 DRAWS = _table(
     "draws",
@@ -74,9 +105,14 @@ DRAWS = _table(
     files_wanted=INT,
     files_drawn=INT,
     drawn_at=TIME,
+    draw_id=TEXT,
 )
-DRAWN_FILES = _table("drawn_files", "draws", **_CODE, slice_start=INT, targets=INT)
-SKIPPED_FILES = _table("skipped_files", "draws", **_LANGUAGE, draw=INT, path=TEXT, reason=TEXT)
+DRAWN_FILES = _table(
+    "drawn_files", "draws", **_CODE, slice_start=INT, targets=INT, tags=pa.list_(TEXT)
+)
+SKIPPED_FILES = _table(
+    "skipped_files", "draws", **_LANGUAGE, draw=INT, path=TEXT, reason=TEXT, draw_id=TEXT
+)
 
 SCORED_FILES = _table(
     "scored_files",
@@ -87,6 +123,7 @@ SCORED_FILES = _table(
     device=TEXT,
     versions=TEXT,
     scored_at=TIME,
+    backend=TEXT,
 )
 PREDICTIONS = _table(
     "predictions",
@@ -127,6 +164,78 @@ HEADS = _table(
     null_weight=FLOAT,
     sampled=INT,
     sampled_null_ratio=FLOAT,
+)
+
+FILE_SUMS = _sums(
+    "file_sums",
+    PREDICTIONS,
+    **_FILE,
+    tier=TINY,
+    syntax=TEXT,
+    predictions=INT,
+    hits=INT,
+    hit_depths=INT,
+    hit_reciprocal_depths=DOUBLE,
+    reciprocal_ranks=DOUBLE,
+    loss=DOUBLE,
+    bytes=INT,
+    depths=BIG,
+    squared_depths=BIG,
+    probabilities=DOUBLE,
+    squared_probabilities=DOUBLE,
+    **{
+        f"{measure}{term}": DOUBLE
+        for measure in ("ratio", "weight")
+        for term in ("s", "_squares", "_by_depth", "_by_probability", "_by_hit")
+    },
+    own_variances=DOUBLE,
+)
+BIN_SUMS = _sums(
+    "bin_sums",
+    PREDICTIONS,
+    **_FILE,
+    tier=TINY,
+    bin=INT,
+    predictions=INT,
+    hits=INT,
+    probabilities=DOUBLE,
+)
+LEXEME_SUMS = _sums(
+    "lexeme_sums", PREDICTIONS, **_FILE, syntax=TEXT, measure=TEXT, cases=INT, hits=INT
+)
+DEPTH_SUMS = _sums(
+    "depth_sums",
+    PREDICTIONS,
+    **_LANGUAGE,
+    tier=TINY,
+    correct=FLAG,
+    depth=SMALL,
+    predictions=BIG,
+    probabilities=DOUBLE,
+)
+TOKEN_SUMS = _sums(
+    "token_sums",
+    PREDICTIONS,
+    **_LANGUAGE,
+    token=TEXT,
+    category=TEXT,
+    occurrences=BIG,
+    early_hits=BIG,
+    early_misses=BIG,
+)
+CONFUSION_SUMS = _sums(
+    "confusion_sums", PREDICTIONS, **_LANGUAGE, token=TEXT, predicted=TEXT, mistakes=BIG
+)
+EARLY_NULL_SUMS = _sums(
+    "early_null_sums",
+    PREDICTIONS,
+    **_LANGUAGE,
+    token=TEXT,
+    correct=FLAG,
+    layer=SMALL,
+    predictions=BIG,
+    null_ratios=DOUBLE,
+    own_variances=DOUBLE,
 )
 
 LENS_CARDS = _table(
@@ -191,6 +300,13 @@ NGRAM_PREDICTIONS = _table(
 # Sums of the predictions, so that a whole grid of baselines is as quick to show as one.
 NGRAM_FILES = _table("ngram_files", "baselines", **_BASELINE, **_LOSS, hits=INT)
 NGRAM_OVERLAP = _table(
-    "ngram_overlap", "baselines", **_BASELINE, depth=SMALL, syntax=TEXT, model_hits=INT, shared=INT
+    "ngram_overlap",
+    "baselines",
+    **_BASELINE,
+    depth=SMALL,
+    syntax=TEXT,
+    model_hits=INT,
+    shared=INT,
+    whitespace=FLAG,
 )
 NGRAM_TRANSFER = _table("ngram_transfer", "transfer", **_LANGUAGE, train_language=TEXT, **_LOSS)

@@ -1,14 +1,11 @@
 """Turns the files of `sql/` into statements, each view after those that it reads."""
 
-import glob
 import re
 from dataclasses import dataclass
 from functools import cache
 from graphlib import TopologicalSorter
 from itertools import takewhile
 from pathlib import Path
-
-from warehouse.schemas import TABLES, Table
 
 # A view is then checked when it is first read, so connecting lists no files.
 DEFERRED = " with (defer_binding)"
@@ -18,6 +15,7 @@ DEFERRED = " with (defer_binding)"
 class View:
     name: str
     sql: str
+    is_step: bool = False  # It serves other views, more than people.
 
     @property
     def header(self) -> list[str]:
@@ -40,35 +38,33 @@ def sql_folder() -> Path:
 @cache
 def views() -> dict[str, View]:
     found = {
-        path.stem: View(path.stem, path.read_text(encoding="utf-8"))
-        for path in sorted(sql_folder().glob("*.sql"))
+        name: View(name, sql, is_step)
+        for is_step, folder in [(False, sql_folder()), (True, sql_folder() / "steps")]
+        for name, sql in _read_all(folder).items()
     }
     graph = {name: sorted(view.reads & found.keys()) for name, view in found.items()}
     return {name: found[name] for name in TopologicalSorter(graph).static_order()}
 
 
+@cache
+def macros() -> str:
+    """Each file of `sums/` becomes a macro NAME_of(source), which sums any rows of its table."""
+    sums = [
+        f"create or replace macro {name}_of(source) as table\n{sql};\n"
+        for name, sql in _read_all(sql_folder() / "sums").items()
+    ]
+    return "\n".join([*_read_all(sql_folder() / "macros").values(), *sums])
+
+
 def definitions(options: str = "") -> list[str]:
-    """Macros and views, for a database that already has the `stored_*` relations."""
-    macros = (sql_folder() / "macros" / "macros.sql").read_text(encoding="utf-8")
-    return [macros, *(f"create view {v.name}{options} as\n{v.sql};\n" for v in views().values())]
-
-
-def parquet_view(table: Table, root: Path, options: str = "") -> str:
-    """The glob is expanded by every query, so an open connection sees new parts."""
-    pattern = f"{glob.escape(root.as_posix())}/parts/*/{table.kind}/*/{table.filename}"
-    return (
-        f"create view {table.relation}{options} as "
-        f"from read_parquet({quote(pattern)}, hive_partitioning = false);\n"
-    )
-
-
-def portable_script() -> str:
-    """`views.sql`. Its paths are relative, so that the folder can be moved."""
-    stored = [parquet_view(table, Path()) for table in TABLES.values()]
-    usage = "-- Written by depthlens. In this folder, run: duckdb -init views.sql\n"
-    return "\n".join([usage, *stored, *definitions()])
+    """The views, for a database that already has the macros and the `stored_*` relations."""
+    return [f"create or replace view {v.name}{options} as\n{v.sql};\n" for v in views().values()]
 
 
 def quote(text: str) -> str:
     """A string literal, for statements that take no parameters."""
     return "'" + text.replace("'", "''") + "'"
+
+
+def _read_all(folder: Path) -> dict[str, str]:
+    return {path.stem: path.read_text(encoding="utf-8") for path in sorted(folder.glob("*.sql"))}

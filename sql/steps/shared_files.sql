@@ -14,8 +14,8 @@ with slices as (
         file_id,
         repository,
         tokenizer_fingerprint,
-        slice_start + context as start,
-        slice_start + context + targets as stop
+        slice_start + min_context as start,
+        slice_start + min_context + targets as stop
     from stored_drawn_files
     semi join stored_scored_files using (run, language, file_id)
     join stored_runs using (run)

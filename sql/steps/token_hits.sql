@@ -2,27 +2,33 @@
 -- need only the predictions of depth 1.
 --
 -- category: The most frequent one among the hits.
-with spellings as (
-    select run, language, correct, target, category, count(*) as hits
-    from predictions
-    where depth = 1
-    group by run, language, correct, target, category
+with early as (
+    select run, language, token, category, sum(early_hits) as best, sum(early_misses) as worst
+    from stored_token_sums
+    where early_hits + early_misses > 0
+    group by run, language, token, category
 ),
 
 categories as (
-    select run, language, correct, trimmed(target) as token, category, sum(hits) as hits
-    from spellings
-    where token_tier(target) = 2
-    group by run, language, correct, token, category
+    select
+        run,
+        language,
+        token,
+        category,
+        unnest(['best', 'worst']) as kind,
+        unnest([best, worst]) as hits
+    from early
+    where token_tier(token) = 2
 )
 
 select
     run,
     language,
-    if(correct, 'best', 'worst') as kind,
+    kind,
     row_number() over (partition by run, language, kind order by sum(hits) desc, token) as rank,
     token,
     arg_min(category, (-hits, category)) as category,
     sum(hits)::bigint as hits
 from categories
+where categories.hits > 0
 group by run, language, kind, token

@@ -1,1 +1,0 @@
-"""The inference job: draw files, score those not yet stored, store them."""

@@ -1,0 +1,36 @@
+-- The 97.5% point of Student's t: tabled up to 5 degrees of freedom, then a series in 1/df.
+create or replace macro t_975(df) as case
+    when df > 5 then 1.959964 + 2.372272 / df + 2.822499 / df ^ 2 + 2.555850 / df ^ 3
+        + 1.589535 / df ^ 4
+    when df > 0 then [12.706205, 4.302653, 3.182446, 2.776445, 2.570582][df]
+end;
+
+-- The rest are aggregates over independent units, which are files or repositories.
+
+-- The cluster-robust covariance of sum(a) / sum(a_weight) and sum(b) / sum(b_weight), before its
+-- correction for the number of units.
+create or replace macro ratio_covariance(a, a_weight, b, b_weight) as (
+    sum(a * b)
+    - sum(b) / sum(b_weight) * sum(a * b_weight)
+    - sum(a) / sum(a_weight) * sum(a_weight * b)
+    + sum(a) / sum(a_weight) * sum(b) / sum(b_weight) * sum(a_weight * b_weight)
+) / sum(a_weight) / sum(b_weight);
+
+create or replace macro half_width(variance, units) as
+    t_975(units - 1) * sqrt(units / nullif(units - 1, 0) * greatest(0, variance));
+
+-- Half the width of the 95% interval of sum(total) / sum(weight). NULL for one unit.
+create or replace macro margin(total, weight) as
+    half_width(ratio_covariance(total, weight, total, weight), count(total));
+
+-- The same for the difference of two such ratios over the same units.
+create or replace macro paired_margin(total, weight, other_total, other_weight) as half_width(
+    ratio_covariance(total, weight, total, weight)
+    + ratio_covariance(other_total, other_weight, other_total, other_weight)
+    - 2 * ratio_covariance(total, weight, other_total, other_weight),
+    count(total)
+);
+
+-- Holds a share's bound inside [0, 1]; unlike least() and greatest() it keeps NULL.
+create or replace macro as_share(bound) as
+    case when bound < 0 then 0 when bound > 1 then 1 else bound end;
