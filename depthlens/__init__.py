@@ -1,29 +1,46 @@
-"""Where a code model fails, in which language, how sure it was, and what its attention did."""
+"""Where a code model fails, in which language, how sure it was, and what its attention did.
 
-import warnings
-from pathlib import Path
-from typing import TYPE_CHECKING
+Each command has a function here: `depthlens lens fit` is `depthlens.lens_fit`. They import what
+is heavy only when called, and reading results never imports torch.
+"""
 
-if TYPE_CHECKING:
-    import duckdb
+from depthlens.api.baselines import ngram_fit, ngram_sample, ngram_suggest
+from depthlens.api.lenses import lens_check, lens_fit
+from depthlens.api.managing import (
+    runs,
+    runs_check,
+    runs_compact,
+    runs_delete,
+    runs_export,
+    runs_import,
+)
+from depthlens.api.results import Run, connect, export, report, run, snapshot, sql
+from depthlens.api.running import infer, trace
+from depthlens.errors import Error
+from depthlens.progress import Progress, Silent
 
-__all__ = ["connect"]
-
-
-def connect(path: str | Path | None = None) -> "duckdb.DuckDBPyConnection":
-    """A DuckDB connection with every view. It blocks no job, and sees results as they arrive.
-
-    The path defaults to `$DEPTHLENS_WAREHOUSE`, then to `data/`.
-    """
-    from warehouse import reader
-    from warehouse.store import Warehouse
-
-    warehouse = Warehouse(path)
-    if not warehouse.exists():
-        message = f"There is no warehouse in {warehouse.root}, so every view is empty."
-        warnings.warn(f"{message} Fill it with: depthlens infer", stacklevel=2)
-    return reader.connect(warehouse)
-
-
-class UsageError(Exception):
-    """A command or study cannot be carried out as given. The message says why, in one line."""
+__all__ = [
+    "Error",
+    "Progress",
+    "Run",
+    "Silent",
+    "connect",
+    "export",
+    "infer",
+    "lens_check",
+    "lens_fit",
+    "ngram_fit",
+    "ngram_sample",
+    "ngram_suggest",
+    "report",
+    "run",
+    "runs",
+    "runs_check",
+    "runs_compact",
+    "runs_delete",
+    "runs_export",
+    "runs_import",
+    "snapshot",
+    "sql",
+    "trace",
+]

@@ -1,13 +1,23 @@
-"""The pages of `depthlens report`. Those that run a model are handed the function for it here."""
+"""The pages of `depthlens report`. The one that runs a model is handed the function for it here."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import lru_cache, partial
+from typing import TYPE_CHECKING
 
+from depthlens.errors import EXPECTED_ERRORS
+from depthlens.progress import Progress
+from reports import ReportError
 from reports.pages import PAGES
-from reports.pages.attention import Window
+from reports.pages.attention import ShownWindow
 from reports.screens import attention, console, explorer
 from reports.screens.app import Screen, show
-from warehouse.store import Warehouse
+from warehouse.layout import Warehouse
+from warehouse.runs import StoredRun
+
+if TYPE_CHECKING:
+    from depthlens.tracing.tracer import Tracer
+
+SHOWN_TOKENS = 28
 
 
 def main(warehouse: Warehouse) -> None:
@@ -15,14 +25,41 @@ def main(warehouse: Warehouse) -> None:
 
 
 def screens(warehouse: Warehouse) -> list[Screen]:
-    close_ups = [explorer.screen(), attention.screen(partial(_probe, warehouse))]
+    close_ups = [explorer.screen(), attention.screen(partial(show_window, warehouse))]
     found = []
     for page in PAGES:
         found += close_ups if page.path == "explorer" else [Screen.of(page)]
     return [*found, console.screen()]
 
 
-def _probe(warehouse: Warehouse, run: str, window: str | Sequence[int]) -> Window:
-    from depthlens.probe import probe_run  # It imports torch, which no other page needs.
+def show_window(warehouse: Warehouse, name: str, code_or_ids: str | Sequence[int]) -> ShownWindow:
+    """Run a run's own model and lens on some text, or on tokens of one of its files."""
+    # These import torch, which no other page needs.
+    from depthlens.record import RunRecord
+    from depthlens.tracing.tracer import tracer_of_run
 
-    return probe_run(warehouse, run, window)
+    try:
+        run = StoredRun.find(warehouse, name)
+        tracer = tracer_of_run(run, None, Progress())
+        ids = tuple(tracer.window(code_or_ids))
+        return _shown(tracer, ids, RunRecord.of(run).settings.null_threshold)
+    except EXPECTED_ERRORS as error:
+        raise ReportError(str(error)) from None
+
+
+@lru_cache(maxsize=1)  # Choosing another head then runs no model.
+def _shown(tracer: "Tracer", ids: tuple[int, ...], null_threshold: float) -> ShownWindow:
+    import numpy as np
+    import torch
+
+    from inference.readout import null_ratios
+
+    inspection = tracer.inspect(ids, SHOWN_TOKENS)
+    assert inspection.attention is not None
+    return ShownWindow(
+        len(ids),
+        tracer.spelt(np.array(ids)[inspection.positions], position=inspection.positions),
+        tracer.guesses(inspection),
+        inspection.attention,
+        null_ratios(torch.from_numpy(inspection.null_weights), null_threshold)[..., -1].numpy(),
+    )

@@ -33,7 +33,6 @@ class Tokenizer:
         if isinstance(backend.model, tokenizers.models.BPE):
             backend.model.dropout = None
         self._backend = backend
-        self._limit: int | None = None
 
     @classmethod
     def load(cls, name: str, revision: str | None = None) -> Self:
@@ -71,15 +70,8 @@ class Tokenizer:
 
     def __reduce__(self) -> tuple[object, tuple[str], dict[str, Any]]:
         # The backend's own pickle forgets `encode_special_tokens`.
-        kept = ("_limit", "adds_start_token", "start_token")
+        kept = ("adds_start_token", "start_token")
         return self.from_json, (self.to_json(),), {name: getattr(self, name) for name in kept}
-
-    def limited_to(self, size: int) -> Self:
-        """This tokenizer with only a model's first `size` ids listed. It encodes as before."""
-        limited = type(self)(self._backend)
-        limited.adds_start_token, limited.start_token = self.adds_start_token, self.start_token
-        limited._limit = min(size, self.size)
-        return limited
 
     @property
     def size(self) -> int:
@@ -88,12 +80,12 @@ class Tokenizer:
 
     @cached_property
     def token_bytes(self) -> list[bytes]:
-        return self._all_bytes[: self._limit]
+        return vocabulary.token_bytes(self._backend)
 
     @cached_property
     def token_texts(self) -> list[str]:
         r"""A distinct text per id, with `\xNN` for bytes that are not a whole character."""
-        return vocabulary.token_texts(self._backend, self._all_bytes)[: self._limit]
+        return vocabulary.token_texts(self._backend, self.token_bytes)
 
     def encode(self, texts: Sequence[str]) -> list[np.ndarray]:
         encodings = self._backend.encode_batch_fast(list(texts), add_special_tokens=False)
@@ -117,10 +109,6 @@ class Tokenizer:
         return np.maximum(ends - prefix_length, 0)
 
     @cached_property
-    def _all_bytes(self) -> list[bytes]:
-        return vocabulary.token_bytes(self._backend)
-
-    @cached_property
     def _dummy_prefix(self) -> bytes:
         """The space that SentencePiece puts before a text, or nothing."""
         return b" " if self._join(self.encode(["a"])[0]) == b" a" else b""
@@ -129,7 +117,7 @@ class Tokenizer:
         return b"".join(self._spellings(ids))
 
     def _spellings(self, ids: Ids) -> list[bytes]:
-        table = self._all_bytes
+        table = self.token_bytes
         return [table[token_id] for token_id in np.asarray(ids).tolist()]
 
 

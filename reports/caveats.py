@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import pandas as pd
+
 from reports.panels import Note
 from reports.selection import Selection
 
@@ -15,6 +17,8 @@ def caveats(selection: Selection) -> Iterator[Note]:
             f"This run uses the bundled sample{part}. That code is model-written, and is for "
             "trying the tool, not for conclusions."
         )
+    if selection.tag:
+        yield Note(f"These numbers are for the files with the tag {selection.tag!r} only.")
     unfinished = languages[~languages["finished"]]
     if len(unfinished):
         progress = ", ".join(
@@ -34,6 +38,7 @@ def key_settings(selection: Selection) -> dict[str, str]:
         "Model": run["model"],
         "Shape": f"{run['layers']} layers × {run['heads']} heads",
         "Lens": run["lens"],
+        "Start token": "none" if pd.isna(run["start_token"]) else f"id {run['start_token']}",
         "Context": f"{run['context']:,} tokens",
         "Stride": f"{run['stride']:,}",
         "Precision": run["precision"],

@@ -1,5 +1,6 @@
 """Runs queries on the views, and remembers the answers until the warehouse changes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -11,11 +12,11 @@ from sqlalchemy import ColumnElement, Select, column, literal_column, select, ta
 from sqlalchemy.dialects.postgresql.base import PGDialect
 
 from warehouse import WarehouseError, reader
-from warehouse.store import EMPTY, Warehouse
+from warehouse.layout import Warehouse
+from warehouse.repair import listable_runs
 from warehouse.views import quote
 
 Query = Select[Any]
-State = tuple[tuple[Path, int], ...]
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,20 @@ class Rows:
 
     frame: pd.DataFrame
     sql: str
+
+
+@dataclass(frozen=True)
+class Slicing:
+    """What a query sees. It is not slowed by other runs, nor refused for their damage."""
+
+    runs: tuple[str, ...] = ()
+    excluded: str | None = None  # Characters, in place of the default set.
+    tag: str | None = None
+
+    @property
+    def variables(self) -> dict[str, str]:
+        values = {"excluded_characters": self.excluded, reader.ONLY_TAG: self.tag}
+        return {name: value for name, value in values.items() if value is not None}
 
 
 def from_view(view: str, /, *columns: str, **equal: object) -> Query:
@@ -44,50 +59,52 @@ class Results:
 
     def __init__(self, warehouse: Warehouse) -> None:
         self.warehouse = warehouse
-        self._execute = lru_cache(maxsize=256)(self._execute_uncached)
+        self._remembered = lru_cache(maxsize=256)(self._execute)
         self._dialect = PGDialect(paramstyle="qmark")
         self._dialect._backslash_escapes = False  # As in DuckDB's string literals.
-        self._connection = _connection(warehouse.root, _state(warehouse, EMPTY))
+        self._connection = _connection(warehouse.root)
 
-    def fetch(self, query: Query, excluded: str | None = None) -> Rows:
-        """`excluded` replaces the default set of excluded characters."""
-        bound = query.compile(dialect=self._dialect, compile_kwargs={"render_postcompile": True})
-        values = tuple(bound.params[name] for name in bound.positiontup or ())
+    def fetch(self, query: Query, slicing: Slicing) -> Rows:
         shown = str(query.compile(dialect=self._dialect, compile_kwargs={"literal_binds": True}))
-        if excluded is not None:
-            shown = f"SET VARIABLE excluded_characters = {quote(excluded)};\n{shown}"
-        return Rows(self._execute(str(bound), values, excluded).copy(), shown)
+        settings = [f"SET VARIABLE {k} = {quote(v)};\n" for k, v in slicing.variables.items()]
+        frame = self._remembered(*self._compile(query), slicing)
+        return Rows(frame.copy(), "".join([*settings, shown]))
 
-    def _execute_uncached(
-        self, statement: str, values: tuple[object, ...], excluded: str | None
+    def frame(self, query: Query, slicing: Slicing) -> pd.DataFrame:
+        """An answer that is not remembered, as it may be large."""
+        return self._execute(*self._compile(query), slicing)
+
+    def listable_runs(self, on_fault: Callable[[str], object] | None = None) -> tuple[str, ...]:
+        return tuple(listable_runs(self.warehouse, on_fault))
+
+    def _compile(self, query: Query) -> tuple[str, tuple[object, ...]]:
+        bound = query.compile(dialect=self._dialect, compile_kwargs={"render_postcompile": True})
+        return str(bound), tuple(bound.params[name] for name in bound.positiontup or ())
+
+    def _execute(
+        self, statement: str, values: tuple[object, ...], slicing: Slicing
     ) -> pd.DataFrame:
         try:
             with self._connection.cursor() as cursor:
-                if excluded is not None:
-                    cursor.execute("set variable excluded_characters = ?", [excluded])
+                reader.limit_to(cursor, slicing.runs)
+                for name, value in slicing.variables.items():
+                    cursor.execute(f"set variable {name} = ?", [value])
                 return cursor.execute(statement, values).df()
         except duckdb.Error as error:
             raise WarehouseError(reader.explain(error)) from None
 
 
 def current_results(warehouse: Warehouse) -> Results:
-    return _results(warehouse.root, _state(warehouse, "*"))
-
-
-def _state(warehouse: Warehouse, owner: str) -> State:
-    """Parts never change, so their names and times say whether old answers still hold."""
-    try:
-        return tuple((part, part.stat().st_mtime_ns) for part in warehouse.parts(owner=owner))
-    except FileNotFoundError:  # A run was deleted just now.
-        return _state(warehouse, owner)
+    """Parts never change, so their names say whether old answers still hold."""
+    state = tuple((each.owner, each.state) for each in reader.list_contents(warehouse))
+    return _results(warehouse.root, state)
 
 
 @lru_cache(maxsize=1)
-def _results(root: Path, parts: State) -> Results:
+def _results(root: Path, state: object) -> Results:
     return Results(Warehouse(root))
 
 
 @lru_cache(maxsize=1)
-def _connection(root: Path, empty_parts: State) -> duckdb.DuckDBPyConnection:
-    """It sees new parts by itself, of every kind that had its empty part when it was opened."""
+def _connection(root: Path) -> duckdb.DuckDBPyConnection:
     return reader.connect(Warehouse(root))

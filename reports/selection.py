@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 
 from sqlalchemy import column
 
-from reports.results import Query, Results, Rows, from_view
+from reports.results import Query, Results, Rows, Slicing, from_view
 
 
 class Controls:
@@ -35,11 +35,17 @@ class Selection:
     controls: Controls
     only: Sequence[str] = ()  # Languages; none means all.
     excluded: str | None = None  # Characters; None means the default set.
+    tag: str | None = None
+    others: tuple[str, ...] = ()  # Runs that queries may compare this one with.
+
+    @property
+    def slicing(self) -> Slicing:
+        return Slicing((self.run, *self.others), self.excluded, self.tag)
 
     @cached_property
     def settings(self) -> dict[str, Any]:
         """The run's row of `runs`."""
-        return self.results.fetch(from_view("runs", run=self.run)).frame.iloc[0].to_dict()
+        return run_row(self.results, self.run)
 
     @cached_property
     def labels(self) -> dict[str, str]:
@@ -57,7 +63,7 @@ class Selection:
 
     def fetch(self, query: Query) -> Rows:
         """Rows that have a `language` get its `label`, and come in the languages' order."""
-        rows = self.results.fetch(query, self.excluded)
+        rows = self.results.fetch(query, self.slicing)
         if "language" not in rows.frame:
             return rows
         labels = language_labels(self.results, self.run)
@@ -77,13 +83,23 @@ class Selection:
         if not self.controls.interactive:
             return None
         kept = {"run": self.run, "languages": ",".join(self.only) or None}
-        query = {**kept, "excluded": self.excluded, **parameters}
+        query = {**kept, "excluded": self.excluded, "tag": self.tag, **parameters}
         return f"./{page}?{urlencode({k: v for k, v in query.items() if v is not None})}"
+
+
+def run_row(results: Results, run: str) -> dict[str, Any]:
+    return results.fetch(from_view("runs", run=run), Slicing((run,))).frame.iloc[0].to_dict()
+
+
+def run_tags(results: Results, run: str) -> list[str]:
+    query = from_view("file_tags", "tag", run=run).distinct().order_by(column("tag"))
+    return results.fetch(query, Slicing((run,))).frame["tag"].tolist()
 
 
 def language_labels(results: Results, run: str) -> dict[str, str]:
     """The thesis's languages in its order, then any others."""
     query = from_view("run_languages", "language", "label", run=run).order_by(column("label"))
-    labels = dict(results.fetch(query).frame.itertuples(index=False))
-    published = results.fetch(from_view("published_accuracy").order_by(column("place"))).frame
+    labels = dict(results.fetch(query, Slicing((run,))).frame.itertuples(index=False))
+    query = from_view("published_accuracy").order_by(column("place"))
+    published = results.fetch(query, Slicing()).frame
     return {name: labels[name] for name in [*published["language"], *labels] if name in labels}

@@ -7,7 +7,7 @@ import numpy as np
 
 from depthlens.baselines import DEFAULT_ORDER, DEFAULT_SMOOTHING
 from depthlens.baselines.training import TrainingSet
-from inference.ngram import Counts, Settings, build, sample, suggest
+from inference.ngram import Counts, NgramSettings, build, sample, suggest
 from ingest.tokens import Tokenizer
 from warehouse import schemas
 
@@ -17,15 +17,15 @@ PROMPTS, PROMPT_TOKENS, SUGGESTIONS = 3, 16, 5
 
 def example_rows(
     counts: Counts, training: TrainingSet, tokenizer: Tokenizer, seed: int
-) -> Iterator[tuple[schemas.Table, dict[str, Any]]]:
+) -> Iterator[tuple[schemas.StoredTable, dict[str, Any]]]:
     seen = np.flatnonzero(counts.unigrams)
     yield schemas.NGRAM_UNIGRAMS, {"token_id": seen, "occurrences": counts.unigrams[seen]}
 
     for order in range(1, DEFAULT_ORDER + 1):
-        drawn = sample(build(counts, Settings("mle", order)), [], SAMPLE_TOKENS, seed, order)
+        drawn = sample(build(counts, NgramSettings("mle", order)), [], SAMPLE_TOKENS, seed, order)
         yield schemas.NGRAM_SAMPLES, {"ngram_order": order, "text": tokenizer.decode(drawn)}
 
-    model = build(counts, Settings(DEFAULT_SMOOTHING, DEFAULT_ORDER))
+    model = build(counts, NgramSettings(DEFAULT_SMOOTHING, DEFAULT_ORDER))
     places = [
         (file.token_ids, position)
         for file in training.heldout[:PROMPTS]

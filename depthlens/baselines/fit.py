@@ -1,159 +1,193 @@
 """`ngram fit`: bring a run's baselines up to date with the files that it has scored."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache, cached_property
+from typing import Any
 
-from depthlens import UsageError
 from depthlens.baselines import DEFAULT_ORDER, DEFAULT_SMOOTHING, DEFAULT_TOKENS
 from depthlens.baselines.examples import example_rows
 from depthlens.baselines.grid import refuse_changes
-from depthlens.baselines.scored import Scored
-from depthlens.baselines.shelf import Rows, Shelf
-from depthlens.baselines.training import TrainingSet
-from depthlens.cli.terminal import progress_bar, say
-from depthlens.stored import tokenizer_of
-from inference.ngram import Counts, Settings, build, tune
+from depthlens.baselines.storage import COUNTS, NgramParts, TableRows
+from depthlens.baselines.targets import RunTargets
+from depthlens.baselines.training import Identities, TrainingSet
+from depthlens.errors import Error
+from depthlens.progress import Progress
+from depthlens.record import RunRecord, tokenizer_of
+from depthlens.sources import open_code, open_pool
+from inference.ngram import Counts, NgramSettings, build, tune
 from ingest.languages import LANGUAGES, find_language
-from ingest.sources import open_source
+from ingest.sources import Source
 from ingest.tokens import Tokenizer
 from warehouse import schemas
-from warehouse.runs import Run
+from warehouse.runs import StoredRun
+
+Baselines = dict[str, NgramSettings]  # By name.
 
 
-class TooLittleCode(UsageError):
+class TooLittleCode(Error):
     """One language cannot be fitted, which need not stop the others."""
 
 
 def fit_baselines(
-    run: Run,
-    wanted: dict[str, Settings],
-    languages: Sequence[str] = (),
-    source: str | None = None,
-    tokens: int | None = None,
+    run: StoredRun,
+    wanted: Baselines,
+    languages: Sequence[str],
+    source: str | None,
+    tokens: int | None,
+    progress: Progress,
 ) -> None:
     """`source` and `tokens` default to those of the stored training files, if there are any."""
     names = list(dict.fromkeys(find_language(language).name for language in languages))
-    run.warehouse.prepare()
-    with run.lock(["ngram"], lambda _: say("Waiting for another `ngram fit` on this run.")):
+    with run.writing(["ngram"], lambda _: progress.say("Waiting for another `ngram fit`.")):
         run.require_intact()
-        job = _Job(run)
-        if missing := [name for name in names if name not in job.scored]:
-            raise UsageError(
+        run.write_receipts()
+        fitter = _Fitter(run, source, tokens, progress)
+        if missing := [name for name in names if name not in fitter.targets]:
+            raise Error(
                 f"Run {run.name!r} has scored no {missing[0]} file. "
                 f"First run: depthlens infer --lang {missing[0]}"
             )
-        if not job.scored:
-            raise UsageError(f"Run {run.name!r} has scored no file. Repeat its `depthlens infer`.")
-        for language in job.scored:
-            refuse_changes(wanted, Shelf(run, language).baselines())
+        if not fitter.targets:
+            raise Error(f"Run {run.name!r} has scored no file. Repeat its `depthlens infer`.")
+        for language in fitter.targets:
+            refuse_changes(wanted, NgramParts.current(run, language).baselines())
         failures = []
-        for language in names or job.scored:
+        for language in names or fitter.targets:
             try:
-                job.fit(Shelf(run, language), wanted, source, tokens)
+                fitter.fit(language, wanted)
             except TooLittleCode as error:
                 failures.append(error)
         for failure in failures[:-1]:
-            say(f"depthlens: {failure}")
+            progress.say(f"depthlens: {failure}")
         if failures:
             raise failures[-1]
 
 
-class _Job:
-    def __init__(self, run: Run) -> None:
-        self.run = run
-        self.seed, self.context = (run.settings()[key] for key in ("seed", "context"))
+class _Fitter:
+    def __init__(
+        self, run: StoredRun, source: str | None, tokens: int | None, progress: Progress
+    ) -> None:
+        self.run, self.record, self.progress = run, RunRecord.of(run), progress
+        self._source, self._tokens = source, tokens
         # Read before any draw is, so each of these files is among the drawn ones to avoid.
-        scored = {language: Scored(run, language) for language in LANGUAGES}
-        self.scored = {language: files for language, files in scored.items() if files.file_ids}
-        self._open = cache(open_source)  # One clone, at one revision, serves every language.
+        targets = {name: RunTargets(run, name, self.record.settings) for name in LANGUAGES}
+        self.targets = {name: scored for name, scored in targets.items() if scored.file_ids}
+        self._open = cache(self._open_afresh)  # One clone, at one revision, serves every language.
 
     @cached_property
     def tokenizer(self) -> Tokenizer:
         return tokenizer_of(self.run)
 
-    def fit(
-        self, shelf: Shelf, wanted: dict[str, Settings], source: str | None, tokens: int | None
+    def fit(self, language: str, wanted: Baselines) -> None:
+        parts = NgramParts.current(self.run, language)
+        earlier = parts.baselines()  # They are kept up to date as well.
+        renewed = self._renewed_training(parts)
+        training = renewed[0] if renewed else parts.training_set()
+        baselines = earlier | wanted
+        untunable = [
+            n for n, each in baselines.items() if each.needs_tuning and not training.heldout
+        ]
+        if earlier.keys().isdisjoint(untunable):
+            parts = replace(parts, training=training.digest) if renewed else parts
+            self._score(parts, training, {n: s for n, s in baselines.items() if n not in untunable})
+            if renewed:
+                parts.publish_training(*renewed)
+            parts.remove_outdated()
+        if untunable:
+            raise TooLittleCode(
+                f"{untunable[0]} is tuned on held-out files, and {LANGUAGES[language].label} has "
+                "only one file to learn from. Give more with --source SRC or --tokens N."
+            )
+
+    def _score(self, parts: NgramParts, training: TrainingSet, baselines: Baselines) -> None:
+        """Publish what is missing of the counts, the baselines and the other languages' losses."""
+        order = max([DEFAULT_ORDER, *(settings.order for settings in baselines.values())])
+        counts = cache(lambda: self._counts(parts, training, order))
+        self._score_transfers(parts, training, counts)
+        covered = parts.covered(schemas.NGRAM_FILES, "baseline")
+        targets = self.targets[parts.language]
+        due = [name for name in baselines if covered[name] != targets.file_ids]
+        label = LANGUAGES[parts.language].label
+        with self.progress.bar(f"Scoring {label}", "baselines", len(due)) as advance:
+            for name in due:
+                rows = self._rows(targets, training, counts(), name, baselines[name])
+                parts.publish("baselines", name, rows)
+                advance(1)
+        if not parts.has_counts():
+            counts()
+
+    def _score_transfers(
+        self, parts: NgramParts, training: TrainingSet, counts: Callable[[], Counts]
     ) -> None:
-        baselines = {**shelf.baselines(), **wanted}  # Earlier ones are kept up to date as well.
-        self._renew_training(shelf, source, tokens)
-
-        covered = shelf.covered(schemas.NGRAM_FILES, "baseline")
-        file_ids = self.scored[shelf.language].file_ids
-        due = {name: each for name, each in baselines.items() if covered[name] != file_ids}
         # A header can be a test file in one language and a training file in another.
-        trained_on = shelf.identities(schemas.TRAINING_FILES).ids
-        transferred = shelf.covered(schemas.NGRAM_TRANSFER, "language")
-        transfers = {
-            language: files.file_ids - trained_on
-            for language, files in self.scored.items()
-            if files.file_ids - trained_on != transferred[language]
-        }
-        order = max(DEFAULT_ORDER, *(settings.order for settings in baselines.values()))
-        if not due and not transfers and shelf.counts_order() >= order:
-            return
+        trained_on = {file.file_id for file in [*training.train, *training.heldout]}
+        covered = parts.covered(schemas.NGRAM_TRANSFER, "language")
+        model = cache(lambda: build(counts(), NgramSettings(DEFAULT_SMOOTHING, DEFAULT_ORDER)))
+        for language, targets in self.targets.items():
+            if (file_ids := targets.file_ids - trained_on) != covered[language]:
+                columns = targets.transfer_columns(model(), file_ids)
+                columns |= {"language": language, "train_language": parts.language}
+                parts.publish("transfer", language, [(schemas.NGRAM_TRANSFER, columns)])
 
-        counts = self._counts(shelf, order)
-        model = build(counts, Settings(DEFAULT_SMOOTHING, DEFAULT_ORDER))
-        for language, file_ids in transfers.items():
-            columns = self.scored[language].transfer_columns(model, file_ids)
-            columns |= {"language": language, "train_language": shelf.language}
-            shelf.replace("transfer", language, [(schemas.NGRAM_TRANSFER, columns)])
-        label = LANGUAGES[shelf.language].label
-        with progress_bar(f"Scoring {label}", "baselines", len(due)) as bar:
-            for name in sorted(due, key=lambda name: due[name].needs_tuning):
-                if due[name].needs_tuning and not shelf.training.heldout:
-                    raise TooLittleCode(
-                        f"{name} is tuned on held-out files, and {label} has only one file to "
-                        "learn from. Give more with --source SRC or --tokens N."
-                    )
-                shelf.replace("baselines", name, self._rows(shelf, counts, name, due[name]))
-                bar.update()
-
-    def _renew_training(self, shelf: Shelf, source: str | None, tokens: int | None) -> None:
-        """Gather training files, unless the stored ones are as asked and apart from the run's."""
-        stored, drawn = shelf.origin(), shelf.identities(schemas.DRAWN_FILES)
-        name = self._open(source).name if source else stored.get("source")
-        tokens = tokens or int(stored.get("tokens", DEFAULT_TOKENS))
+    def _renewed_training(self, parts: NgramParts) -> tuple[TrainingSet, dict[str, Any]] | None:
+        """New files and their origin, unless the stored ones are as asked and not the run's."""
+        stored, drawn = parts.origin(), parts.identities(schemas.DRAWN_FILES)
+        name = self._open(self._source).name if self._source else stored.get("source")
+        tokens = self._tokens or int(stored.get("tokens", DEFAULT_TOKENS))
         as_asked = (name, tokens) == (stored.get("source"), stored.get("tokens"))
-        if as_asked and not shelf.trains_on(drawn):
-            return
-        language = LANGUAGES[shelf.language]
-        opened = self._open(source or name or self._default_source(shelf))
-        training = TrainingSet.gather(opened, language, self.tokenizer, self.seed, tokens, drawn)
+        if as_asked and not _trains_on(parts, drawn):
+            return None
+        language, settings = LANGUAGES[parts.language], self.record.settings
+        source = self._open(self._source or name or self._default_source(parts.language))
+        with open_pool(source, language, settings, self.progress) as pool:
+            training = TrainingSet.gather(pool, self.tokenizer, settings.seed, tokens, drawn)
         if not training.train:
             raise TooLittleCode(
-                f"Nothing to train on: {opened.name} has no {language.label} file that the run "
+                f"Nothing to train on: {source.name} has no {language.label} file that the run "
                 "has not drawn. Give other code with --source SRC, or infer with fewer --files."
             )
-        related = training.train[0].repository in drawn.repositories
-        origin = {"source": opened.name, "tokens": tokens, "shares_repositories": related}
-        shelf.replace_training(training, origin)
-        say(
+        self.progress.say(
             f"{language.label}: {len(training.train):,} files to train on, "
             f"{len(training.heldout):,} held out."
             + (" They replace the earlier ones in every baseline." if stored else "")
         )
-        if related:
-            say(
+        if related := training.train[0].repository in drawn.repositories:
+            self.progress.say(
                 "They are from the repositories of the run's own files, since the source has no "
                 "others. That flatters the baselines: give other code with --source SRC."
             )
+        return training, {"source": source.name, "tokens": tokens, "shares_repositories": related}
 
-    def _default_source(self, shelf: Shelf) -> str:
-        draws = self.run.rows(schemas.DRAWS, shelf.language)
-        source = max(draws, key=lambda row: row["draw"])["source"]
+    def _default_source(self, language: str) -> str:
+        source = [*self.run.rows(schemas.DRAWS, language)][-1]["source"]
         return "sample:train" if source == "sample" else source
 
-    def _counts(self, shelf: Shelf, order: int) -> Counts:
-        if shelf.counts_order() >= order:
-            return shelf.counts()
-        counts = shelf.training.count(self.tokenizer.size, order)
-        examples = example_rows(counts, shelf.training, self.tokenizer, self.seed)
-        shelf.replace_counts(counts, examples)
+    def _open_afresh(self, spec: str) -> Source:
+        """The run's --column settings are for its own sources."""
+        settings, repositories = self.record.settings, self.record.finds_repositories
+        plain = open_code(spec, replace(settings, columns=()), repositories)
+        is_own = any(draw["source"] == plain.name for draw in self.run.rows(schemas.DRAWS))
+        return open_code(spec, settings, repositories) if is_own else plain
+
+    def _counts(self, parts: NgramParts, training: TrainingSet, order: int) -> Counts:
+        if (counts := parts.counts()) and counts.order >= order:
+            return counts
+        counts = training.count(self.tokenizer.size, order)
+        examples = example_rows(counts, training, self.tokenizer, self.record.settings.seed)
+        parts.publish("counts", parts.language, examples, {COUNTS: counts})
         return counts
 
-    def _rows(self, shelf: Shelf, counts: Counts, name: str, asked: Settings) -> Rows:
-        heldout = shelf.training.tuning_targets(self.context) if asked.needs_tuning else []
+    def _rows(
+        self,
+        targets: RunTargets,
+        training: TrainingSet,
+        counts: Counts,
+        name: str,
+        asked: NgramSettings,
+    ) -> TableRows:
+        context = self.record.settings.context
+        heldout = training.tuning_targets(context) if asked.needs_tuning else []
         settings = tune(counts, asked.smoothing, asked.order, heldout, asked.k)
         record = {
             "smoothing": settings.smoothing,
@@ -163,6 +197,13 @@ class _Job:
             "weights": [list(settings.weights)],
             "training_tokens": int(counts.unigrams.sum()),
         }
-        scores = self.scored[shelf.language].baseline_rows(build(counts, settings))
+        scores = targets.baseline_rows(build(counts, settings))
         for table, columns in [(schemas.NGRAM_BASELINES, record), *scores]:
             yield table, {"baseline": name, **columns}
+
+
+def _trains_on(parts: NgramParts, drawn: Identities) -> bool:
+    """Whether a drawn file is a training file, or avoidably in the repository of one."""
+    trained = parts.identities(schemas.TRAINING_FILES)
+    related = bool(trained.repositories & drawn.repositories)
+    return trained.overlap(drawn) or (related and not parts.origin().get("shares_repositories"))

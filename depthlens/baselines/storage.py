@@ -1,49 +1,54 @@
-"""One language's n-gram parts in a run. All of them follow from its one training part."""
+"""One language's n-gram parts in a run. Each says which training files it follows from.
+
+New training files are published last, after all that follows from them. Until then the earlier
+baselines count, so a job that is killed loses none, and its repeat finds what it had done.
+"""
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from functools import cached_property
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from depthlens.baselines.training import Identities, TrainingSet
-from inference.ngram import Counts, Settings
+from inference.ngram import Counts, NgramSettings
 from ingest.selection import CodeFile
 from warehouse import schemas
-from warehouse.parts import PartWriter
-from warehouse.runs import Run
+from warehouse.contents import Share
+from warehouse.parts import Label, Part
+from warehouse.runs import StoredRun
+from warehouse.upgrades import FORMAT
 
 ORIGIN, COUNTS = "origin.json", "counts.npz"
-# Removed in this order, so that whenever a job stops, no part has outlived its training files.
-KINDS = ("transfer", "baselines", "counts", "training")
+KINDS = ("training", "counts", "baselines", "transfer")
 
-Rows = Iterable[tuple[schemas.Table, dict[str, Any]]]
+TableRows = Iterable[tuple[schemas.StoredTable, dict[str, Any]]]
 
 
-class Shelf:
-    def __init__(self, run: Run, language: str) -> None:
-        self.run, self.language = run, language
+@dataclass(frozen=True)
+class NgramParts:
+    run: StoredRun
+    language: str
+    training: str | None  # A digest of the training files.
+
+    @classmethod
+    def current(cls, run: StoredRun, language: str) -> "NgramParts":
+        shares = run.shares(schemas.TRAINING_FILES, language)
+        return cls(run, language, shares[0].part.label.training if shares else None)
 
     def origin(self) -> dict[str, Any]:
-        """How the training files were gathered, if any were."""
-        parts = self.run.parts("training", self.language)
-        return json.loads((parts[0] / ORIGIN).read_text()) if parts else {}
+        """How the current training files were gathered, if any were."""
+        path = self.run.file("training", self.language, ORIGIN, self.language)
+        return json.loads(path.read_text()) if path else {}
 
-    def identities(self, table: schemas.Table) -> Identities:
+    def identities(self, table: schemas.StoredTable) -> Identities:
         rows = self.run.rows(table, self.language, ["file_id", "repository", "path"])
         return Identities((row["file_id"], row["repository"], row["path"]) for row in rows)
 
-    def trains_on(self, drawn: Identities) -> bool:
-        """Whether a drawn file is a training file, or avoidably in the repository of one."""
-        trained = self.identities(schemas.TRAINING_FILES)
-        related = bool(trained.repositories & drawn.repositories)
-        return trained.overlap(drawn) or (related and not self.origin().get("shares_repositories"))
-
-    @cached_property
-    def training(self) -> TrainingSet:
+    def training_set(self) -> TrainingSet:
         splits = defaultdict(list)
         for row in self.run.rows(schemas.TRAINING_FILES, self.language):
             ids = np.array(row["token_ids"], np.int32)
@@ -51,59 +56,73 @@ class Shelf:
             splits[row["split"]].append(file)
         return TrainingSet(splits["train"], splits["heldout"])
 
-    def counts_order(self) -> int:
-        parts = self.run.parts("counts", self.language)
-        return int(parts[0].suffix.lstrip(".")) if parts else 0
+    def counts(self) -> Counts | None:
+        parts = self._parts("counts")
+        return Counts.load(parts[0].folder / COUNTS) if parts else None
 
-    def counts(self) -> Counts:
-        return Counts.load(self.run.parts("counts", self.language)[0] / COUNTS)
+    def has_counts(self) -> bool:
+        return bool(self._parts("counts"))
 
-    def baselines(self) -> dict[str, Settings]:
-        """The settings that each stored baseline was asked for with."""
+    def baselines(self) -> dict[str, NgramSettings]:
+        """The settings that each was asked for with. They outlive training files set aside."""
+        holding = self.run.contents()["baselines"]
+        shares = holding.of(self.language) or [Share(part) for part in self._sound(holding.waiting)]
         return {
-            row["baseline"]: Settings(
+            row["baseline"]: NgramSettings(
                 row["smoothing"], row["ngram_order"], row["k"] if row["k_given"] else None
             )
-            for row in self.run.rows(schemas.NGRAM_BASELINES, self.language)
+            for row in self.run.rows_of(schemas.NGRAM_BASELINES, shares)
         }
 
-    def covered(self, table: schemas.Table, key: str) -> dict[str, set[str]]:
+    def covered(self, table: schemas.StoredTable, key: str) -> dict[str, set[str]]:
         """The ids of the files that a table has scores for, by the value of its column `key`."""
+        shares = [Share(part) for part in self._parts(table.kind) if part.version == FORMAT]
         files = defaultdict(set)
-        for row in self.run.rows(table, self.language, [key, "file_id"]):
+        for row in self.run.rows_of(table, shares, [key, "file_id"]):
             files[row[key]].add(row["file_id"])
         return files
 
-    def replace_training(self, training: TrainingSet, origin: dict[str, Any]) -> None:
+    def publish_training(self, training: TrainingSet, origin: dict[str, Any]) -> None:
         rows = (
             (schemas.TRAINING_FILES, {**vars(file), "token_ids": file.token_ids[None], "split": to})
             for to, files in (("train", training.train), ("heldout", training.heldout))
             for file in files
         )
-        with self._staged("training", "0", rows) as part:
-            (part.folder / ORIGIN).write_text(json.dumps(origin))
-            for kind in KINDS:
-                self._remove(kind)
-        self.training = training
+        self.publish("training", self.language, rows, {ORIGIN: json.dumps(origin)})
 
-    def replace_counts(self, counts: Counts, rows: Rows) -> None:
-        with self._staged("counts", str(counts.order), rows) as part:
-            with (part.folder / COUNTS).open("wb") as file:
-                counts.save(file)
-            self._remove("counts")
-
-    def replace(self, kind: str, name: str, rows: Rows) -> None:
-        with self._staged(kind, name, rows):
-            self._remove(kind, name)
-
-    @contextmanager
-    def _staged(self, kind: str, name: str, rows: Rows) -> Iterator[PartWriter]:
-        with self.run.warehouse.stage(kind) as part:
+    def publish(
+        self, kind: str, key: str, rows: TableRows, files: dict[str, str | Counts] | None = None
+    ) -> None:
+        with self.run.stage(kind) as part:
             for table, columns in rows:
                 part.append(table, {"run": self.run.name, "language": self.language, **columns})
-            yield part
-            self.run.publish(part, f"{self.language}.{name}")
+            for name, content in (files or {}).items():
+                _write(part.folder / name, content)
+            self.run.publish(part, Label(self.language, (key,), training=self.training))
 
-    def _remove(self, kind: str, name: str = "*") -> None:
-        for part in self.run.warehouse.parts(kind, self.run.name, f"{self.language}.{name}"):
-            self.run.warehouse.remove(part)
+    def remove_outdated(self) -> None:
+        contents = self.run.contents()
+        outdated = [
+            part.folder
+            for kind in reversed(KINDS)
+            for part in [*contents[kind].replaced, *contents[kind].waiting]
+            if part.label.language == self.language
+        ]
+        self.run.remove(outdated)
+
+    def _parts(self, kind: str) -> list[Part]:
+        """The newest for each key, among those that follow from these training files."""
+        parts = [p for p in self.run.contents()[kind].parts if p.label.training == self.training]
+        oldest_first = sorted(self._sound(parts), key=lambda part: part.written)
+        return list({part.keys: part for part in oldest_first}.values())
+
+    def _sound(self, parts: list[Part]) -> list[Part]:
+        return [p for p in parts if p.label.language == self.language and not p.find_damage()]
+
+
+def _write(path: Path, content: str | Counts) -> None:
+    if isinstance(content, str):
+        path.write_text(content)
+    else:
+        with path.open("wb") as file:
+            content.save(file)

@@ -2,68 +2,70 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
-from depthlens import UsageError
 from depthlens.baselines import DEFAULT_TOKENS
-from depthlens.baselines.shelf import Shelf
+from depthlens.baselines.storage import NgramParts
 from depthlens.baselines.training import Identities, TrainingSet
-from depthlens.stored import tokenizer_of
-from inference.ngram import Counts, Model, Settings, build, sample, suggest, tune
+from depthlens.errors import Error
+from depthlens.instruments import load_tokenizer
+from depthlens.progress import Progress
+from depthlens.record import RunRecord, tokenizer_of
+from depthlens.sources import open_code, open_pool
+from depthlens.study import Study
+from inference.ngram import Counts, Model, NgramSettings, build, sample, suggest, tune
 from ingest.languages import LANGUAGES, find_language
-from ingest.sources import RawFile, open_source
+from ingest.sources import RawFile
 from ingest.tokens import Tokenizer
-from warehouse.runs import Run
-
-SOURCE_CONTEXT, SOURCE_SEED = 1024, 0
+from warehouse.runs import StoredRun
 
 
 @dataclass(frozen=True)
-class Completer:
+class Suggester:
     model: Model
     tokenizer: Tokenizer
     context: int
 
     @classmethod
-    def from_run(cls, run: Run, language: str | None, asked: Settings) -> "Completer":
-        run.require_intact()
-        shelves = {name: Shelf(run, name) for name in LANGUAGES}
-        shelf = shelves[
-            _choose_language(
-                language,
-                lambda name: shelves[name].counts_order() > 0,
-                f"Run {run.name!r}",
-                "n-gram counts",
-                "Make them with `depthlens ngram fit`, or give --source SRC.",
-            )
-        ]
-        tokenizer, context = tokenizer_of(run), run.settings()["context"]
-        if asked.order <= shelf.counts_order():
-            counts = shelf.counts()
-        else:
-            counts = shelf.training.count(tokenizer.size, asked.order)
-        return cls(_tuned(counts, asked, lambda: shelf.training, context), tokenizer, context)
+    def from_run(cls, run: StoredRun, language: str | None, asked: NgramSettings) -> "Suggester":
+        run.require_intact("counts")
+        name = _choose_language(
+            language,
+            lambda name: NgramParts.current(run, name).has_counts(),
+            f"Run {run.name!r}",
+            "n-gram counts",
+            "Make them with `depthlens ngram fit`, or give --source SRC.",
+        )
+        parts = NgramParts.current(run, name)
+        tokenizer, context = tokenizer_of(run), RunRecord.of(run).settings.context
+        counts, training = parts.counts(), cache(parts.training_set)
+        if counts is None or counts.order < asked.order:
+            counts = training().count(tokenizer.size, asked.order)
+        return cls(_tuned(counts, asked, training, context), tokenizer, context)
 
     @classmethod
     def from_source(
-        cls, spec: str, model: str, language: str | None, asked: Settings
-    ) -> "Completer":
-        source = open_source(spec)
+        cls, study: Study, language: str | None, asked: NgramSettings, progress: Progress
+    ) -> "Suggester":
+        settings = study.settings
+        source = open_code(study.source, settings)
 
         def has_code(name: str) -> bool:
-            files = source.read(LANGUAGES[name], SOURCE_SEED)
+            files = source.read(LANGUAGES[name], settings.seed)
             return any(isinstance(file, RawFile) for file in files)
 
         advice = "Check --source and --lang."
         name = _choose_language(language, has_code, source.name, "code", advice)
-        tokenizer = Tokenizer.load(model)
-        training = TrainingSet.gather(
-            source, LANGUAGES[name], tokenizer, SOURCE_SEED, DEFAULT_TOKENS, Identities()
-        )
+        tokenizer = load_tokenizer(settings)
+        with open_pool(source, LANGUAGES[name], settings, progress) as pool:
+            training = TrainingSet.gather(
+                pool, tokenizer, settings.seed, DEFAULT_TOKENS, Identities()
+            )
         if not asked.needs_tuning:  # Nothing is scored here, so every file can be learnt from.
             training = TrainingSet([*training.train, *training.heldout], [])
         counts = training.count(tokenizer.size, asked.order)
-        tuned = _tuned(counts, asked, lambda: training, SOURCE_CONTEXT)
-        return cls(tuned, tokenizer, SOURCE_CONTEXT)
+        tuned = _tuned(counts, asked, lambda: training, settings.context)
+        return cls(tuned, tokenizer, settings.context)
 
     def suggest(self, code: str, top: int) -> list[tuple[int, str, float]]:
         """(token id, token, probability), best first."""
@@ -80,7 +82,7 @@ class Completer:
 
 
 def _tuned(
-    counts: Counts, asked: Settings, training: Callable[[], TrainingSet], context: int
+    counts: Counts, asked: NgramSettings, training: Callable[[], TrainingSet], context: int
 ) -> Model:
     heldout = training().tuning_targets(context) if asked.needs_tuning else []
     return build(counts, tune(counts, asked.smoothing, asked.order, heldout, asked.k))
@@ -93,8 +95,8 @@ def _choose_language(
     candidates = [find_language(given).name] if given else list(LANGUAGES)
     found = list(filter(has, candidates))
     if len(found) > 1:
-        raise UsageError(f"{owner} has {what} in {', '.join(found)}. Choose one with --lang.")
+        raise Error(f"{owner} has {what} in {', '.join(found)}. Choose one with --lang.")
     if not found:
         where = f" in {candidates[0]}" if given else ""
-        raise UsageError(f"{owner} has no {what}{where}. {advice}")
+        raise Error(f"{owner} has no {what}{where}. {advice}")
     return found[0]

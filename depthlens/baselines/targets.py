@@ -7,28 +7,29 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
+from depthlens.settings import RunSettings
 from inference.ngram import Model, Targets
 from inference.ngram.arrays import Floats
 from warehouse import schemas
-from warehouse.runs import Run
+from warehouse.runs import StoredRun
+from warehouse.shelves import batches
 
 COLUMNS = [
     *("file_id", "position", "context_length", "target_id", "target_bytes"),
-    *("correct", "depth", "syntax"),
+    *("correct", "depth", "syntax", "token_tier(target) = 0 as whitespace"),
 ]
 
 
-class Scored:
+class RunTargets:
     """Keeps to the files that were scored when it was made, even while `infer` adds more."""
 
-    def __init__(self, run: Run, language: str) -> None:
-        self._run, self._language = run, language
-        self._parts = run.parts("scores", language)
-        self.file_ids = set(self._read(schemas.SCORED_FILES, ["file_id"])["file_id"].to_pylist())
+    def __init__(self, run: StoredRun, language: str, settings: RunSettings) -> None:
+        self._run, self._language, self._settings = run, language, settings
+        self._shares = run.shares(schemas.PREDICTIONS, language)
+        self.file_ids = {file_id for share in self._shares for file_id in share.keys}
 
-    def baseline_rows(self, model: Model) -> Iterator[tuple[schemas.Table, dict[str, Any]]]:
+    def baseline_rows(self, model: Model) -> Iterator[tuple[schemas.StoredTable, dict[str, Any]]]:
         rows = self._rows
         predicted, logprobs = model.predict(list(self._targets.values()))
         correct = predicted == rows["target_id"].to_numpy()
@@ -47,7 +48,7 @@ class Scored:
         overlap = (
             rows.append_column("shared", pa.array(correct))
             .filter(pc.field("correct"))
-            .group_by(["depth", "syntax"], use_threads=False)
+            .group_by(["depth", "syntax", "whitespace"], use_threads=False)
             .aggregate([("shared", "count"), ("shared", "sum")])
             .rename_columns({"shared_count": "model_hits", "shared_sum": "shared"})
         )
@@ -70,7 +71,7 @@ class Scored:
 
     @cached_property
     def _rows(self) -> pa.Table:
-        rows = self._read(schemas.PREDICTIONS, COLUMNS)
+        rows = pa.Table.from_batches(batches(schemas.PREDICTIONS, self._shares, COLUMNS))
         return rows.sort_by([("file_id", "ascending"), ("position", "ascending")])
 
     @cached_property
@@ -83,16 +84,12 @@ class Scored:
     def _targets(self) -> dict[str, Targets]:
         drawn = self._run.rows(schemas.DRAWN_FILES, self._language, ["file_id", "token_ids"])
         token_ids = {row["file_id"]: np.array(row["token_ids"]) for row in drawn}
-        positions, lengths = (
-            np.split(self._rows[column].to_numpy(), self._starts[1:])
-            for column in ("position", "context_length")
-        )
+        # The start token is not in the file, and n-grams have none.
+        seen = self._rows["context_length"].to_numpy() - self._settings.start_token
+        positions = np.split(self._rows["position"].to_numpy(), self._starts[1:])
+        lengths = np.split(seen, self._starts[1:])
         file_ids = self._rows["file_id"].take(self._starts).to_pylist()
         return {
             file_id: Targets(token_ids[file_id], *columns)
             for file_id, *columns in zip(file_ids, positions, lengths, strict=True)
         }
-
-    def _read(self, table: schemas.Table, columns: list[str]) -> pa.Table:
-        parts = [pq.ParquetFile(part / table.filename).read(columns) for part in self._parts]
-        return pa.concat_tables(parts) if parts else table.schema.empty_table()

@@ -6,13 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from depthlens.infer.drawing import open_pool
 from inference.ngram import Counts, Targets
-from ingest.languages import Language
-from ingest.selection import CodeFile
-from ingest.sources import Source
+from ingest.selection import CodeFile, Pool
 from ingest.sources.base import seeded_hash
 from ingest.tokens import Tokenizer
+from warehouse.checksums import digest_of
 
 HELDOUT_SHARE = 0.1
 TUNING_FILES, TUNING_TARGETS_PER_FILE = 100, 500
@@ -40,8 +38,7 @@ class TrainingSet:
     @classmethod
     def gather(
         cls,
-        source: Source,
-        language: Language,
+        pool: Pool,
         tokenizer: Tokenizer,
         seed: int,
         tokens: int,
@@ -61,8 +58,7 @@ class TrainingSet:
                     break
             return files
 
-        with open_pool(source, language, seed) as pool:
-            return cls.split(outside(avoid.repositories) or outside(()), seed)
+        return cls.split(outside(avoid.repositories) or outside(()), seed)
 
     @classmethod
     def split(cls, files: Sequence[CodeFile], seed: int) -> "TrainingSet":
@@ -85,6 +81,10 @@ class TrainingSet:
             [file for unit, file in zip(units, files, strict=True) if unit not in held],
             [file for unit, file in zip(units, files, strict=True) if unit in held],
         )
+
+    @property
+    def digest(self) -> str:
+        return digest_of([[file.file_id for file in files] for files in (self.train, self.heldout)])
 
     def count(self, vocabulary_size: int, order: int) -> Counts:
         return Counts.of((file.token_ids for file in self.train), vocabulary_size, order)

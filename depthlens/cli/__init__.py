@@ -1,4 +1,4 @@
-"""The `depthlens` command. Commands import what is heavy themselves, so `--help` is instant."""
+"""The `depthlens` command. It turns flags into calls of the Python interface, and prints."""
 
 import os
 import signal
@@ -6,22 +6,11 @@ import sys
 
 import typer
 
-from depthlens import UsageError
+from depthlens.api.calling import LIBRARY_DEFAULTS
 from depthlens.cli import infer, lens, ngram, report, runs, sql
-from inference import InferenceError
-from inference.allocator import reuse_freed_memory
-from ingest import IngestError
-from reports import ReportError
-from warehouse import WarehouseError
+from depthlens.errors import EXPECTED_ERRORS
 
-EXPECTED_ERRORS = (UsageError, IngestError, InferenceError, WarehouseError, ReportError, OSError)
-LIBRARY_DEFAULTS = {
-    # Idle OpenMP threads spin for so long that two jobs on one CPU slow each other fourfold.
-    "GOMP_SPINCOUNT": "2000",
-    "HF_HUB_DISABLE_TELEMETRY": "1",
-    "HF_HUB_VERBOSITY": "error",
-    "TRANSFORMERS_VERBOSITY": "error",
-}
+QUIET_LIBRARIES = {"HF_HUB_VERBOSITY": "error", "TRANSFORMERS_VERBOSITY": "error"}
 
 app = typer.Typer(
     help="Where a code model fails, in which language, how sure it was, and what it attended to.",
@@ -41,11 +30,10 @@ app.add_typer(ngram.app, name="ngram")
 
 
 def main() -> None:
-    for name, value in LIBRARY_DEFAULTS.items():
+    for name, value in (LIBRARY_DEFAULTS | QUIET_LIBRARIES).items():
         os.environ.setdefault(name, value)
     # A scheduler's SIGTERM unwinds like Ctrl-C, so finished work is stored on the way out.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    reuse_freed_memory()
     try:
         app(prog_name="depthlens")
     except EXPECTED_ERRORS as error:

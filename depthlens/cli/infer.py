@@ -1,14 +1,14 @@
 """`depthlens infer`."""
 
 import shlex
-from importlib.util import find_spec
 from typing import Annotated
 
-from depthlens import UsageError
+import depthlens
 from depthlens.cli import options
 from depthlens.cli.options import option
-from depthlens.cli.runs import print_accuracy
+from depthlens.cli.runs import print_accuracy, sources_of
 from depthlens.cli.terminal import say
+from depthlens.study import SAMPLES
 
 
 def infer(
@@ -18,10 +18,25 @@ def infer(
         str | None, option("--run", "NAME", "Default: a name that follows from the settings.")
     ] = None,
     source: options.SourceSpec = None,
+    column: options.Columns = None,
+    tag: Annotated[
+        list[str] | None, option("--tag", "NAME=GLOB", "Tag the files that match. Repeatable.")
+    ] = None,
+    exclude: Annotated[
+        str | None, option("--exclude", "SRC", "Skip files that it has, such as a training set.")
+    ] = None,
+    keep_comments: options.KeepComments = None,
     model: options.ModelName = None,
+    revision: options.Revision = None,
+    tokenizer: options.TokenizerName = None,
+    bos: options.Bos = None,
     lens: options.LensName = None,
     files: Annotated[int | None, option("--files", "N", "Files per language.")] = None,
     context: options.Context = None,
+    min_context: Annotated[
+        int | None,
+        option("--min-context", "N", "Tokens before the first target. 1 scores whole functions."),
+    ] = None,
     predictions: Annotated[int | None, option("--predictions", "N", "Targets per file.")] = None,
     stride: Annotated[
         int | None, option("--stride", "N", "Targets per forward pass. The thesis used 1.")
@@ -29,6 +44,9 @@ def infer(
     seed: options.Seed = None,
     precision: options.Precision = None,
     device: options.Device = None,
+    backend: Annotated[
+        str, option("--backend", "auto|plain", "plain uses none of the tuned kernels.")
+    ] = "auto",
     batch_size: Annotated[
         int | None, option("--batch-size", "N", "Windows per forward pass. Default: what fits.")
     ] = None,
@@ -41,35 +59,13 @@ def infer(
     warehouse: options.WarehouseDir = None,
 ) -> None:
     """Score files with a model and store every prediction. Repeating a command resumes it."""
-    from depthlens.infer.job import Job
-    from depthlens.study import Hardware, load_study
-    from warehouse.store import Warehouse
-
-    if workers is not None and scheduler is not None:
-        raise UsageError("Give --workers or --scheduler, not both.")
-    if (workers or scheduler) and not find_spec("distributed"):
-        raise UsageError('Workers need Dask. In the checkout, run: pip install ".[cluster]"')
-    options.require_positive({"--workers": workers, "--batch-size": batch_size})
-    settings = load_study(
-        study,
-        model=model,
-        lens=lens,
-        source=source,
-        files=files,
-        context=context,
-        predictions=predictions,
-        stride=stride,
-        seed=seed,
-        precision=precision,
-    )
-    job = Job(Warehouse(warehouse), settings, lang, run)
     try:
-        job.carry_out(Hardware(device, batch_size, workers, scheduler))
+        filled = depthlens.infer(**locals())
     except (KeyboardInterrupt, SystemExit):
         say("Stopped. Finished files are stored; repeat the command to go on.")
         raise
-    print_accuracy(job.run)
-    if settings.source.startswith("sample"):
+    print_accuracy(filled)
+    if not sources_of(filled).isdisjoint(SAMPLES):
         say(
             "\nThe bundled sample is model-written: for trying the tool, not for conclusions. "
             "For your own code, add --source DIR (SOURCE=DIR with make)."
@@ -79,5 +75,5 @@ def infer(
         "\nNext (in a checkout: make report, make sql):\n"
         f"  depthlens report{where}\n"
         f'  depthlens sql{where} "from token_rankings where rank <= 3"\n'
-        f"  depthlens ngram fit --run {job.run.name}{where}"
+        f"  depthlens ngram fit --run {shlex.quote(filled.name)}{where}"
     )

@@ -5,8 +5,6 @@ from typing import Annotated, Any
 
 import typer
 
-from depthlens import UsageError
-
 
 def option(flag: str, metavar: str, description: str) -> Any:
     return typer.Option(flag, metavar=metavar, help=description, show_default=False)
@@ -25,9 +23,11 @@ StudyName = Annotated[
 ]
 SourceSpec = Annotated[
     str | None,
-    option("--source", "SRC", "A folder, file, .parquet, .jsonl, git URL or Hub data set."),
+    option("--source", "SRC", "A folder, file, table, git URL or Hub data set."),
 ]
-ModelName = Annotated[str | None, option("--model", "ID|DIR", "A causal language model.")]
+ModelName = Annotated[
+    str | None, option("--model", "ID|DIR", "A causal language model, or an adapter.")
+]
 LensName = Annotated[
     str | None, option("--lens", "auto|logit|ID|DIR", "How inner layers are decoded.")
 ]
@@ -37,9 +37,19 @@ Device = Annotated[str | None, option("--device", "D", "Default: cuda where pres
 Precision = Annotated[
     str | None, option("--precision", "fp32|bf16|fp16", "Of the blocks' matrix products.")
 ]
-
-
-def require_positive(flags: dict[str, int | None]) -> None:
-    for flag, value in flags.items():
-        if value is not None and value < 1:
-            raise UsageError(f"{flag} must be at least 1, not {value}.")
+Columns = Annotated[
+    list[str] | None,
+    option("--column", "ROLE=NAME", "Of a table: code, path, language, repository or tag."),
+]
+KeepComments = Annotated[
+    bool | None,
+    typer.Option(
+        "--keep-comments/--remove-comments", help="Default: remove them.", show_default=False
+    ),
+]
+Revision = Annotated[str | None, option("--revision", "REV", "A Hub branch, tag or commit.")]
+TokenizerName = Annotated[str | None, option("--tokenizer", "ID|DIR", "Default: the model's.")]
+Bos = Annotated[
+    str | None,
+    option("--bos", "auto|always|never", "A start token in every window. auto asks the tokenizer."),
+]

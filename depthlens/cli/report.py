@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+import depthlens
 from depthlens.cli.options import RunName, WarehouseDir
 from depthlens.cli.terminal import say
 
@@ -18,14 +19,13 @@ def report(
 ) -> None:
     """Serve the reports to this machine. They show new results as jobs store them."""
     from reports.screens.server import ADDRESS, listen, serve
-    from warehouse.runs import run_names
-    from warehouse.store import Warehouse
+    from warehouse.layout import Warehouse
 
     store = Warehouse(warehouse)
     with listen(port) as listener, suppress(KeyboardInterrupt):
         from depthlens.app import main
 
-        if not run_names(store):
+        if not store.run_names():
             say(f"There is no run in {store.root} yet. Start one with: depthlens infer")
         print(f"http://{ADDRESS}:{listener.getsockname()[1]}", flush=True)
         say("Open that address in a browser. Ctrl-C stops the reports.")
@@ -38,9 +38,4 @@ def export(
     warehouse: WarehouseDir = None,
 ) -> None:
     """Write a run's tables (CSV, LaTeX), figures (SVG, PDF), settings and one HTML report."""
-    from reports.export import export_run
-    from warehouse.runs import Run
-    from warehouse.store import Warehouse
-
-    store = Warehouse(warehouse)
-    print(export_run(store, Run.find(store, run).name, folder))
+    print(depthlens.export(folder, run=run, warehouse=warehouse))

@@ -1,17 +1,17 @@
 """`depthlens runs`."""
 
 import sys
-from typing import TYPE_CHECKING, Annotated, Literal
+from pathlib import Path
+from typing import Annotated, Literal
 
 import typer
 
-from depthlens import UsageError
-from depthlens.cli.options import WarehouseDir
+import depthlens
+from depthlens import Error, Run
+from depthlens.cli.options import WarehouseDir, option
 from depthlens.cli.terminal import print_table, say
 
-if TYPE_CHECKING:
-    from warehouse.runs import Run
-    from warehouse.store import Warehouse
+Action = Literal["list", "show", "delete", "check", "compact", "export", "import"]
 
 LISTING = """
     select run, model, lens, context, stride, precision,
@@ -21,7 +21,7 @@ LISTING = """
 """
 LANGUAGES = """
     select language, source, source_revision, files_scored || '/' || files_drawn as files
-    from run_languages where run = ? order by language
+    from run_languages order by language
 """
 ACCURACY = """
     select label as language, scope, files, accuracy.predictions,
@@ -33,76 +33,102 @@ ACCURACY = """
         format('{:.2f}', perplexity) as perplexity,
         format('{:.3f}', bits_per_byte) as "bits/byte"
     from accuracy join run_languages using (run, language) join scopes using (scope)
-    where run = ? order by lowest_tier, label
+    order by lowest_tier, label
 """
 
 
 def runs(
-    action: Annotated[Literal["list", "show", "delete", "check"], typer.Argument()] = "list",
-    name: Annotated[str | None, typer.Argument(help="The run.")] = None,
+    action: Annotated[Action, typer.Argument()] = "list",
+    name: Annotated[
+        str | None, typer.Argument(help="The run. For import: a zip file, or a warehouse.")
+    ] = None,
+    file: Annotated[Path | None, typer.Argument(help="export: the zip file to write.")] = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="delete: do not ask.")] = False,
     set_aside: Annotated[
         bool, typer.Option("--set-aside", help="check: move damaged parts out of the views.")
     ] = False,
+    run: Annotated[str | None, option("--run", "NAME", "import: only this run.")] = None,
+    as_name: Annotated[str | None, option("--as", "NAME", "import: under this name.")] = None,
     warehouse: WarehouseDir = None,
 ) -> None:
-    """List, show or delete runs, or check every stored file against its checksum."""
-    from warehouse.runs import Run, run_names
-    from warehouse.store import Warehouse
+    """List, show, delete, check or compact runs, or move them between warehouses."""
+    if (file and action != "export") or ((run or as_name) and action != "import"):
+        raise Error("Only `runs export` takes a file, and only `runs import` --run and --as.")
+    match action:
+        case "list":
+            _list(warehouse)
+        case "show":
+            _show(depthlens.run(name, warehouse=warehouse))
+        case "check":
+            _check(name, set_aside, warehouse)
+        case "compact":
+            depthlens.runs_compact(name, warehouse=warehouse)
+            say(f"Compacted {name or 'every run'}.")
+        case "delete" if name:
+            _delete(name, yes, warehouse)
+        case "export" if name and file:
+            say(f"Wrote {depthlens.runs_export(name, file, warehouse=warehouse)}")
+        case "import" if name:
+            added = depthlens.runs_import(name, run=run, as_name=as_name, warehouse=warehouse)
+            print_query(warehouse, [each.name for each in added], LISTING)
+        case _:
+            usage = {"delete": "NAME", "export": "NAME FILE.zip", "import": "FILE.zip|WAREHOUSE"}
+            raise Error(f"Say which: depthlens runs {action} {usage[action]}")
+
+
+def print_accuracy(run: Run) -> None:
+    print_query(run.warehouse, [run.name], ACCURACY)
+
+
+def print_query(warehouse: Path | None, names: list[str], query: str) -> None:
+    """The query sees only these runs."""
+    print_table(*_fetch(warehouse, names, query))
+
+
+def sources_of(run: Run) -> set[str]:
+    _, rows = _fetch(run.warehouse, [run.name], "select source from latest_draws")
+    return {source for (source,) in rows}
+
+
+def _fetch(warehouse: Path | None, names: list[str], query: str) -> tuple[list[str], list[tuple]]:
+    """Plain rows, as importing pandas would take longer than the query."""
+    from warehouse.layout import Warehouse
+    from warehouse.reader import fetch
+
+    return fetch(Warehouse(warehouse), query, runs=names)
+
+
+def _list(warehouse: Path | None) -> None:
+    from warehouse.layout import Warehouse
+    from warehouse.repair import listable_runs
 
     store = Warehouse(warehouse)
-    if action == "show":
-        _show(Run.find(store, name))
-    elif action == "delete":
-        if name is None:
-            raise UsageError("Name the run: depthlens runs delete NAME")
-        _delete(Run.find(store, name), yes)
-    elif action == "check":
-        _check(store, Run.find(store, name).name if name else "*", set_aside)
-    elif run_names(store):
-        print_query(store, LISTING)
+    if store.run_names():
+        print_query(warehouse, listable_runs(store, say), LISTING)
     else:
         say(f"There is no run in {store.root}. Start one with: depthlens infer")
 
 
-def print_accuracy(run: "Run") -> None:
-    print_query(run.warehouse, ACCURACY, run.name)
-
-
-def print_query(store: "Warehouse", query: str, *parameters: object) -> None:
-    from warehouse.reader import fetch
-
-    print_table(*fetch(store, query, parameters))
-
-
-def _show(run: "Run") -> None:
-    from warehouse.reader import fetch
-
-    columns, rows = fetch(run.warehouse, "from runs where run = ?", [run.name])
-    print_table(
-        ["setting", "value"], [pair for row in rows for pair in zip(columns, row, strict=True)]
-    )
+def _show(run: Run) -> None:
+    columns, rows = _fetch(run.warehouse, [run.name], "from runs")
+    settings = [pair for row in rows for pair in zip(columns, row, strict=True)]
+    print_table(["setting", "value"], settings)
     print()
-    print_query(run.warehouse, LANGUAGES, run.name)
+    print_query(run.warehouse, [run.name], LANGUAGES)
     print()
     print_accuracy(run)
 
 
-def _delete(run: "Run", yes: bool) -> None:
-    if not yes and not typer.confirm(f"Delete {run.name} and all its results?", err=True):
+def _delete(name: str, yes: bool, warehouse: Path | None) -> None:
+    if not yes and not typer.confirm(f"Delete {name} and all its results?", err=True):
         sys.exit("Nothing was deleted.")
-    run.delete()
-    say(f"Deleted {run.name}.")
+    depthlens.runs_delete(name, warehouse=warehouse)
+    say(f"Deleted {name}.")
 
 
-def _check(store: "Warehouse", owner: str, set_aside: bool) -> None:
-    damaged = store.damaged_parts(owner, thorough=True)
-    for part, damage in damaged.items():
-        print(f"{part}: {damage}" + (f"; moved to {store.set_aside(part)}" if set_aside else ""))
-    if not damaged:
-        say(f"All {len(store.parts(owner=owner))} parts are intact.")
-    elif set_aside:
-        store.prepare()
-        say("Repeat the commands that made those parts to compute them again.")
-    else:
-        sys.exit("To take these out of the views, run: depthlens runs check --set-aside")
+def _check(name: str | None, set_aside: bool, warehouse: Path | None) -> None:
+    faults = depthlens.runs_check(name, set_aside=set_aside, warehouse=warehouse)
+    if faults:
+        print("\n".join(faults))
+        sys.exit(1)
+    say("Every part in use is intact.")

@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from depthlens import UsageError
-from depthlens.cli.options import WarehouseDir
+import depthlens
+from depthlens.cli.options import WarehouseDir, option
 from depthlens.cli.terminal import print_table, say
+from depthlens.errors import Error
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -29,7 +30,7 @@ def sql(
 ) -> None:
     """Query the views. `show tables` lists them, and `describe VIEW` gives the columns."""
     from warehouse import reader
-    from warehouse.store import Warehouse
+    from warehouse.layout import Warehouse
 
     store = Warehouse(warehouse)
     if not store.exists():
@@ -42,20 +43,19 @@ def sql(
 
 
 def snapshot(
-    file: Annotated[Path, typer.Argument(metavar="FILE.duckdb")], warehouse: WarehouseDir = None
+    file: Annotated[Path, typer.Argument(metavar="FILE.duckdb")],
+    run: Annotated[list[str] | None, option("--run", "NAME", "Repeatable; default: all.")] = None,
+    warehouse: WarehouseDir = None,
 ) -> None:
     """Write a stand-alone DuckDB database with every table and view."""
-    from warehouse.snapshot import write_snapshot
-    from warehouse.store import Warehouse
-
-    write_snapshot(Warehouse(warehouse), file)
-    say(f"Wrote {file}")
+    say(f"Wrote {depthlens.snapshot(file, run=run, warehouse=warehouse)}")
 
 
 def _answer(connection: "DuckDBPyConnection", query: str, output: Format) -> None:
     import duckdb
 
     from reports.spreadsheet import write_csv
+    from warehouse.reader import explain
 
     try:
         result = connection.execute(query)
@@ -72,7 +72,7 @@ def _answer(connection: "DuckDBPyConnection", query: str, output: Format) -> Non
             if len(rows) > TABLE_ROWS:
                 say(f"The first {TABLE_ROWS:,} rows. For all of them, use --format csv or json.")
     except duckdb.Error as error:
-        raise UsageError(str(error)) from None
+        raise Error(explain(error)) from None
 
 
 def _rows(result: "DuckDBPyConnection") -> Iterator[tuple[Any, ...]]:
@@ -82,7 +82,7 @@ def _rows(result: "DuckDBPyConnection") -> Iterator[tuple[Any, ...]]:
 
 def _print_json(columns: list[str], rows: Iterator[tuple[Any, ...]]) -> None:
     if repeated := {name for name in columns if columns.count(name) > 1}:
-        raise UsageError(f"JSON needs distinct column names. Rename: {', '.join(sorted(repeated))}")
+        raise Error(f"JSON needs distinct column names. Rename: {', '.join(sorted(repeated))}")
     separator = "["
     for row in rows:
         record = dict(zip(columns, map(_json_value, row), strict=True))
@@ -116,7 +116,7 @@ def _shell(connection: "DuckDBPyConnection", output: Format) -> None:
             if complete_statement(statement):
                 query, statement = statement, ""
                 _answer(connection, query, output)
-        except UsageError as error:
+        except Error as error:
             say(str(error))
         except (KeyboardInterrupt, RuntimeError):  # DuckDB raises the second for Ctrl-C.
             statement = ""

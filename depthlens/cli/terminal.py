@@ -1,33 +1,14 @@
 """Results go to stdout, and everything else to stderr."""
 
-import sys
+import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from depthlens.api.calling import STDERR
+
 ESCAPES = {code: repr(chr(code))[1:-1] for code in [*range(32), *range(127, 160)]}
 
-
-def say(message: str) -> None:
-    from tqdm import tqdm
-
-    tqdm.write(message, file=sys.stderr)  # Above a progress bar, not through it.
-
-
-def progress_bar(description: str, unit: str, total: int | None = None, initial: int = 0) -> Any:
-    """With rate and time left. In a log file it writes twice a minute."""
-    from tqdm import tqdm
-
-    interval = 0.2 if sys.stderr.isatty() else 30
-    return tqdm(
-        desc=description,
-        unit=f" {unit}",
-        total=total,
-        initial=initial,
-        mininterval=interval,
-        maxinterval=interval,
-        delay=0.5,
-        smoothing=0.05,
-    )
+say = STDERR.say
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
@@ -48,6 +29,8 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
 
 
 def _cell(value: Any) -> str:
+    if isinstance(value, float) and math.isnan(value):  # How a DataFrame holds NULL.
+        value = None
     if isinstance(value, float):
         return f"{value:.6g}" if abs(value) < 1e5 else f"{value:.1f}"
     return "∅" if value is None else str(value).translate(ESCAPES)

@@ -15,7 +15,7 @@ from reports.pages import PAGES
 from reports.panels import Note, Page, Panel, csv_text
 from reports.results import Results, from_view
 from reports.selection import Controls, Selection
-from warehouse.store import Warehouse
+from warehouse.layout import Warehouse
 
 REPORT = "report.html"
 
@@ -65,7 +65,7 @@ def _files(panel: Panel) -> Iterator[tuple[str, bytes]]:
 
 def _settings(selection: Selection) -> str:
     def records(view: str) -> list[dict[str, object]]:
-        frame = selection.results.fetch(from_view(view, run=selection.run)).frame
+        frame = selection.results.fetch(from_view(view, run=selection.run), selection.slicing).frame
         return json.loads(frame.to_json(orient="records", date_format="iso"))
 
     settings = {

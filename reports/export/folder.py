@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from reports import ReportError
+from warehouse.staging import scratch_folder
 
 MANIFEST = ".depthlens-export.json"
 
@@ -23,12 +24,13 @@ def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for name in ours:
         (folder / name).unlink()
-    # The manifest goes first, so that an interrupted export can be repeated.
+    # The manifest goes first and each file appears whole, so an interrupted export can be repeated.
     digests = {name: _digest(data) for name, data in files.items()}
-    (folder / MANIFEST).write_text(json.dumps(digests, indent=1))
-    for name, data in files.items():
-        (folder / name).parent.mkdir(exist_ok=True)
-        (folder / name).write_bytes(data)
+    with scratch_folder(folder) as scratch:
+        for name, data in {MANIFEST: json.dumps(digests, indent=1).encode(), **files}.items():
+            (folder / name).parent.mkdir(exist_ok=True)
+            (scratch / "next").write_bytes(data)
+            (scratch / "next").replace(folder / name)
 
 
 def _untouched_files(folder: Path) -> set[str]:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from reports import charts
 from reports.pages.attention_charts import heatmap, lines, share_fill
-from reports.pages.lens_grid import COLUMNS, lens_grid
+from reports.pages.lens_grid import ending_grid, ending_guesses
 from reports.panels import Panel, counted
 from reports.results import Rows
 from reports.tokens import visible
@@ -18,7 +18,7 @@ NOT_STORED = "-- No query: the model computed this just now, and it is not store
 
 
 @dataclass(frozen=True)
-class Window:
+class ShownWindow:
     """Of a long window, only the first token and the last few dozen are shown."""
 
     length: int
@@ -29,10 +29,10 @@ class Window:
 
 
 # Takes a run's name, and text or token ids.
-Probe = Callable[[str, str | Sequence[int]], Window]
+WindowRunner = Callable[[str, str | Sequence[int]], ShownWindow]
 
 
-def heads_panel(window: Window, layer: int, head: int) -> Panel:
+def heads_panel(window: ShownWindow, layer: int, head: int) -> Panel:
     layers, heads = np.indices(window.null_ratios.shape).reshape(2, -1)
     frame = pd.DataFrame(
         {"layer": layers + 1, "head": heads, "null_ratio": window.null_ratios.ravel()}
@@ -64,7 +64,7 @@ def heads_panel(window: Window, layer: int, head: int) -> Panel:
     )
 
 
-def head_panel(window: Window, layer: int, head: int) -> Panel:
+def head_panel(window: ShownWindow, layer: int, head: int) -> Panel:
     labels, links = _links(window, window.attention[layer - 1, head])
     both = alt.hconcat(heatmap(labels, links), lines(labels, links), spacing=20)
     cut = len(labels) > len(window.tokens)
@@ -80,26 +80,21 @@ def head_panel(window: Window, layer: int, head: int) -> Panel:
     )
 
 
-def grid_panel(window: Window, following: pd.DataFrame | None) -> Panel:
+def grid_panel(window: ShownWindow, following: pd.DataFrame | None) -> Panel:
     """`following` is the row of the token after the window, where that is known."""
-    unknown = pd.DataFrame({"token_id": [-1], "token": "(next)"})
-    last = (unknown if following is None else following).assign(position=window.length)
-    targets = pd.concat([window.tokens[1:], last]).tail(COLUMNS)
-    targets = targets.rename(columns={"token_id": "target_id", "token": "target"})
-    guesses = window.guesses.assign(position=window.guesses["position"] + 1)
-    guesses = guesses[guesses["position"].isin(targets["position"])]
+    guesses = ending_guesses(window.guesses)
     return Panel(
         "layer-grid",
         "Layer by layer",
         "The top row is the end of the window, and then the token after it. Under each is what "
         "every layer predicted in its place, through the run's lens.",
-        counted(len(targets), "prediction"),
+        counted(guesses["position"].nunique(), "prediction"),
         Rows(guesses, NOT_STORED),
-        chart=lens_grid(guesses, targets, window.length),
+        chart=ending_grid(window.tokens, window.guesses, following),
     )
 
 
-def _links(window: Window, weights: np.ndarray) -> tuple[list[str], pd.DataFrame]:
+def _links(window: ShownWindow, weights: np.ndarray) -> tuple[list[str], pd.DataFrame]:
     """Tokens are keyed by their slot on the axis, since texts repeat."""
     labels = [visible(token) for token in window.tokens["token"]]
     slots = np.arange(len(labels))

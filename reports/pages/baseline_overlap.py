@@ -15,6 +15,9 @@ SCOPES = {scope: overview.SCOPES[scope] for scope in ("all", "non_whitespace")}
 
 
 def overlap(selection: Selection) -> Iterator[Panel | Note]:
+    if selection.tag:
+        yield Note("Shared predictions are stored for whole languages, and not by tag.")
+        return
     baseline = choose_baseline(selection)
     for scope in selection.controls.each("scope", "Targets", SCOPES):
         yield _overlap_panel(

@@ -1,6 +1,7 @@
 """Two runs, paired on the files and targets that they share."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -143,7 +144,7 @@ def _paired(
     if selection.controls.interactive or panels is differences:  # The export says them once.
         yield from notes
     if pair:
-        yield from panels(selection, pair)
+        yield from panels(replace(selection, others=(pair.other,)), pair)
 
 
 PAGE = Page(

@@ -63,6 +63,27 @@ def lens_grid(
     return alt.LayerChart(layer=marks, width=alt.Step(CELL_WIDTH), height=alt.Step(CELL_HEIGHT))
 
 
+def ending_grid(
+    tokens: pd.DataFrame, guesses: pd.DataFrame, following: pd.DataFrame | None
+) -> alt.LayerChart:
+    """A window's last tokens and the one after it, whose row is `following` if it is known.
+
+    Here a guess has the position of the token that it follows.
+    """
+    guesses, end = ending_guesses(guesses), int(tokens["position"].max()) + 1
+    unknown = pd.DataFrame({"token_id": [-1], "token": "(next)"})
+    last = (unknown if following is None else following).assign(position=end)
+    targets = pd.concat([tokens[1:], last]).tail(COLUMNS)
+    targets = targets.rename(columns={"token_id": "target_id", "token": "target"})
+    return lens_grid(guesses, targets, end)
+
+
+def ending_guesses(guesses: pd.DataFrame) -> pd.DataFrame:
+    """Those that fit in a grid, each moved to the position that it is a guess at."""
+    ending = guesses[guesses["position"] > guesses["position"].max() - COLUMNS]
+    return ending.assign(position=ending["position"] + 1)
+
+
 def _outline(cells: pd.DataFrame, colour: str, width: int) -> alt.Chart:
     return alt.Chart(cells).mark_rect(
         filled=False, stroke=colour, strokeWidth=width, cornerRadius=3

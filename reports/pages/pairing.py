@@ -1,16 +1,14 @@
 """Which two runs the Compare page shows, and what can fairly be compared between them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import pandas as pd
-from sqlalchemy import column
 
 from reports.pages.overview import SCOPES
 from reports.panels import Note, counted
-from reports.results import from_view
-from reports.selection import Selection
+from reports.selection import Selection, run_row
 
 
 class Metric(NamedTuple):
@@ -28,7 +26,25 @@ METRICS = {
     "bits_per_byte": Metric("Bits/byte", 1, 3, "Lower is better."),
 }
 DEPTH_METRICS = ("mrr", "inverse_mean_depth")
-SETTINGS = ("model", "lens", "context", "predictions_per_file", "stride", "precision", "seed")
+# The columns of `runs` that can explain a difference, and what the page calls them.
+SETTINGS = {
+    "model": "model",
+    "model_revision": "model revision",
+    "model_fingerprint": "weights",
+    "tokenizer_fingerprint": "tokenizer",
+    "start_token": "start token",
+    "lens": "lens",
+    "lens_fingerprint": "lens weights",
+    "context": "context",
+    "min_context": "least context",
+    "predictions_per_file": "predictions per file",
+    "stride": "stride",
+    "precision": "precision",
+    "seed": "seed",
+    "null_threshold": "null threshold",
+    "keep_comments": "keeping comments",
+    "excluded_source": "excluded source",
+}
 
 
 @dataclass(frozen=True)
@@ -41,7 +57,8 @@ class Pair:
 def choose_pair(selection: Selection) -> tuple[Pair | None, list[Note]]:
     """Runs with the most targets in common come first."""
     columns = "other_run", "same_tokenizer", "same_slice", "targets"
-    shared = selection.fetch(selection.query("shared_files", *columns)).frame
+    among_all = replace(selection, others=selection.results.listable_runs())
+    shared = among_all.fetch(selection.query("shared_files", *columns)).frame
     if shared.empty:
         return None, [
             Note(
@@ -62,18 +79,17 @@ def choose_pair(selection: Selection) -> tuple[Pair | None, list[Note]]:
         labels = {key: metric.name.removesuffix(" %") for key, metric in METRICS.items()}
         metric = selection.controls.choose("metric", "Metric", labels)
         pair = Pair(other, metric, selection.controls.choose("scope", "Targets", SCOPES))
-    runs = selection.results.fetch(from_view("runs").order_by(column("run"))).frame
-    theirs = runs.set_index("run").loc[other].to_dict()
-    ours = selection.settings
-    changes = [
-        f"{key.replace('_', ' ')} ({ours[key]} against {theirs[key]})"
-        for key in SETTINGS
-        if ours[key] != theirs[key]
-    ]
+    ours, theirs = selection.settings, run_row(selection.results, other)
+    values = {name: (_shown(ours[key]), _shown(theirs[key])) for key, name in SETTINGS.items()}
+    changes = [f"{name} ({own} against {its})" for name, (own, its) in values.items() if own != its]
     notes = [Note(f"The runs differ in {', '.join(changes)}.")] if changes else []
     if caveats := " ".join(_caveats(pair, files, ours, theirs)):
         notes.append(Note(caveats, warning=True))
     return pair, notes
+
+
+def _shown(setting: Any) -> str:
+    return "none" if pd.isna(setting) else str(setting)
 
 
 def _caveats(

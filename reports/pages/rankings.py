@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 import pandas as pd
-from sqlalchemy import column, func, select
+from sqlalchemy import column
 
 from reports import tables
 from reports.pages.occurrences import occurrences
@@ -30,11 +30,11 @@ def rankings(selection: Selection) -> Iterator[Panel | Note]:
             "on (thesis Table 3). Beside each is "
         )
         if order == "count":
-            rows = _by_count(selection, length)
+            rows = _top(selection, "token_rankings", length)
             reading += "how often. Frequent tokens fill both lists, so rank by rate too."
         else:
             floor = int(selection.controls.choose("floor", "Least occurrences", FLOORS))
-            rows = _by_rate(selection, length, floor)
+            rows = _top(selection, "token_rates", length, least_occurrences=floor)
             reading += f"the share of its occurrences, of which it must have at least {floor:,}."
         if selection.controls.interactive:
             reading += " Click a token to see where it occurs."
@@ -46,20 +46,8 @@ def rankings(selection: Selection) -> Iterator[Panel | Note]:
         yield Panel(f"by-{order}", title, reading, selection_size(selection), rows, table=table)
 
 
-def _by_count(selection: Selection, length: int) -> Rows:
-    query = selection.query("token_rankings").where(column("rank") <= length)
-    return selection.fetch(query.order_by(column("kind"), column("rank")))
-
-
-def _by_rate(selection: Selection, length: int, floor: int) -> Rows:
-    rank = func.row_number().over(
-        partition_by=[column("language"), column("kind")],
-        order_by=[column("rate").desc(), column("hits").desc(), column("token")],
-    )
-    kept = ("run", "language", "kind", "token", "category", "hits", "occurrences", "rate")
-    ranked = selection.query("token_rankings", *kept).add_columns(rank.label("rank"))
-    frequent = ranked.where(column("occurrences") >= floor).subquery("frequent")
-    query = select(frequent).where(column("rank") <= length)
+def _top(selection: Selection, view: str, length: int, **equal: object) -> Rows:
+    query = selection.query(view, **equal).where(column("rank") <= length)
     return selection.fetch(query.order_by(column("kind"), column("rank")))
 
 
@@ -95,7 +83,7 @@ def confusions(selection: Selection) -> Iterator[Panel | Note]:
 
 
 def confusion_table(selection: Selection, language: str) -> Panel | Note:
-    ranked = _by_count(selection, 10).frame
+    ranked = _top(selection, "token_rankings", 10).frame
     worst = ranked[(ranked["language"] == language) & (ranked["kind"] == "worst")]
     if worst.empty:
         return Note(f"{selection.labels[language]} has no mistake at depth 1 to show.")

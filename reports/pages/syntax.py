@@ -19,6 +19,7 @@ CLASSES = {
     "operator": "Operator",
     "punctuation": "Punctuation",
     "whitespace": "White space",
+    "comment": "Comment",
 }
 SPLIT_CLASSES = {"identifier": "Identifiers", "type": "Types", "string": "Strings"}
 SPLIT_CLASSES |= {"number": "Numbers", "keyword": "Keywords"}

@@ -15,7 +15,7 @@ from reports.screens.draw import draw_note, draw_page
 from reports.screens.sidebar import choose_selection, draw_navigation
 from reports.selection import Selection
 from warehouse import WarehouseError
-from warehouse.store import Warehouse
+from warehouse.layout import Warehouse
 
 
 @dataclass(frozen=True)
@@ -70,3 +70,5 @@ def _show_results(warehouse: Warehouse, screen: Screen) -> None:
         draw_note(note)
     if selection.labels:
         screen.draw(selection)
+    elif selection.tag:
+        draw_note(Note(f"No scored file in these languages has the tag {selection.tag!r}."))

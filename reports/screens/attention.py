@@ -3,10 +3,11 @@
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import streamlit as st
 
 from reports.markup import html
-from reports.pages.attention import Probe, Window, grid_panel, head_panel, heads_panel
+from reports.pages.attention import ShownWindow, WindowRunner, grid_panel, head_panel, heads_panel
 from reports.screens.app import Screen
 from reports.screens.controls import in_url
 from reports.screens.draw import draw_panel, draw_sources
@@ -18,7 +19,7 @@ MOST_CHARACTERS = 20_000
 WAITING = "Running the model. The first time, it has to be loaded."
 
 
-def draw(probe: Probe, selection: Selection) -> None:
+def draw(run_window: WindowRunner, selection: Selection) -> None:
     inputs = {"snippet": "A snippet", "stored": "A stored prediction"}
     if "file" in st.query_params:  # A link to a prediction.
         st.query_params.setdefault("input", "stored")
@@ -28,14 +29,15 @@ def draw(probe: Probe, selection: Selection) -> None:
     elif place := choose_place(selection):
         file, position = place
         context = file.targets().frame.set_index("position")["context_length"][position]
-        tokens = file.tokens(position - int(context), position).frame
+        has_start_token = pd.notna(selection.settings["start_token"])  # It is not in the file.
+        tokens = file.tokens(position - int(context) + has_start_token, position).frame
         text_or_ids, following = tokens["token_id"][:-1].tolist(), tokens[-1:]
         st.html(html("small", f"The {context:,} tokens that the model saw before this target."))
     else:
         return
-    if text_or_ids:
+    if text_or_ids != "":
         with st.spinner(WAITING):
-            window = probe(selection.run, text_or_ids)
+            window = run_window(selection.run, text_or_ids)
         draw_panel(head_panel(window, *_choose_head(window)))
         draw_panel(grid_panel(window, following))
 
@@ -49,7 +51,7 @@ def _ask_for_snippet() -> str:
     return st.query_params.get("snippet", "")
 
 
-def _choose_head(window: Window) -> tuple[int, int]:
+def _choose_head(window: ShownWindow) -> tuple[int, int]:
     """At first, a head whose null ratio is near the 3/8 of the thesis's Figure 3."""
     layers, heads = window.null_ratios.shape
     nearest = divmod(int(np.abs(window.null_ratios - 3 / 8).argmin()), heads)
@@ -76,6 +78,6 @@ def _from_url(key: str, options: range, default: int) -> int:
     return {str(option): option for option in options}.get(st.query_params.get(key, ""), default)
 
 
-def screen(probe: Probe) -> Screen:
+def screen(run_window: WindowRunner) -> Screen:
     summary = "What each head attends to, in your own snippet or before a stored prediction."
-    return Screen("attention", "Attention", "grid_on", summary, partial(draw, probe))
+    return Screen("attention", "Attention", "grid_on", summary, partial(draw, run_window))

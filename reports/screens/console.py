@@ -5,11 +5,11 @@ from typing import Any
 
 import pandas as pd
 import streamlit as st
-from sqlalchemy import column
+from sqlalchemy import column, select, text
 
 from reports.markup import html
 from reports.panels import Note, Panel, counted
-from reports.results import Results, Rows, from_view
+from reports.results import Query, Results, Rows, Slicing
 from reports.screens.app import Screen
 from reports.screens.controls import chosen, in_url
 from reports.screens.draw import draw_note, draw_panel
@@ -48,8 +48,8 @@ def draw(selection: Selection) -> None:
 def _ask_for_query() -> str:
     """Nothing, until it is submitted or the URL holds one."""
     examples, query = recipes(), st.query_params.get("query", "")
-    text = query or next(iter(examples.values()))
-    title = next((title for title, sql in examples.items() if sql == text), None)
+    shown = query or next(iter(examples.values()))
+    title = next((title for title, sql in examples.items() if sql == shown), None)
     st.selectbox(
         "Examples",
         list(examples),
@@ -57,7 +57,7 @@ def _ask_for_query() -> str:
         placeholder="Choose one to run it",
         **_example_arguments(title, examples),
     )
-    arguments = in_url("query", text)
+    arguments = in_url("query", shown)
     with st.form("query", border=False):
         st.text_area("Query", key=arguments["key"], height=EDITOR_HEIGHT)
         st.form_submit_button("Run", type="primary", on_click=arguments["on_change"])
@@ -77,8 +77,8 @@ def _browse_views(results: Results) -> None:
     names = {name: name for name in ["predictions", *sorted(views())]}
     name = chosen("view", names)
     st.selectbox("Views", sorted(names), **in_url("view", name))
-    query = from_view("duckdb_columns", "column_name", "data_type", table_name=name)
-    columns = results.fetch(query.order_by(column("column_index"))).frame
+    query: Query = select(column("column_name"), column("column_type"))
+    columns = results.fetch(query.select_from(text(f"(describe {name})")), Slicing()).frame
     description = describe(views()[name], columns.itertuples(index=False))
     with st.container(height=EDITOR_HEIGHT + 55, key="view-browser"):
         st.html(html("view", description))

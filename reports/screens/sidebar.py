@@ -8,12 +8,13 @@ from sqlalchemy import column, func, select
 from reports.caveats import key_settings
 from reports.markup import html
 from reports.panels import Note
-from reports.results import Results, from_view
+from reports.results import Results, Slicing, from_view
 from reports.screens.controls import Widgets, in_url
 from reports.screens.draw import draw_note
-from reports.selection import Selection, language_labels
+from reports.selection import Selection, language_labels, run_tags
 
-SHARED = ("run", "languages", "excluded")
+SHARED = ("run", "languages", "excluded", "tag")
+ALL_FILES = ""
 
 
 def draw_navigation(pages: Sequence[st.Page]) -> None:
@@ -27,9 +28,13 @@ def draw_navigation(pages: Sequence[st.Page]) -> None:
 def choose_selection(results: Results) -> Selection | None:
     """None if there is no run."""
     query = from_view("runs", "run", "finished").order_by(column("created_at").desc())
+    faults: list[str] = []
+    listable = Slicing(results.listable_runs(faults.append))
+    for fault in faults:
+        draw_note(Note(f"A damaged run is left out. {fault}", warning=True))
     runs = {
         run: run if finished else f"{run} (unfinished)"
-        for run, finished in results.fetch(query).frame.itertuples(index=False)
+        for run, finished in results.fetch(query, listable).frame.itertuples(index=False)
     }
     if not runs:
         return None
@@ -41,7 +46,10 @@ def choose_selection(results: Results) -> Selection | None:
         run = newest
     with st.sidebar:
         st.selectbox("Run", list(runs), format_func=runs.__getitem__, **in_url("run", run))
-        selection = Selection(results, run, Widgets(), _languages(results, run), _excluded(results))
+        languages = _languages(results, run)
+    tag = _tag(results, run)
+    with st.sidebar:
+        selection = Selection(results, run, Widgets(), languages, _excluded(results), tag)
         st.html(html("facts", key_settings(selection)))
     return selection
 
@@ -60,8 +68,23 @@ def _languages(results: Results, run: str) -> list[str]:
     return only
 
 
+def _tag(results: Results, run: str) -> str | None:
+    tags, tag = run_tags(results, run), st.query_params.get("tag", ALL_FILES)
+    if tag and tag not in tags:
+        draw_note(Note(f"This run has no tag {tag!r}, so all its files are shown.", warning=True))
+        tag = ALL_FILES
+    if tags:
+        st.sidebar.selectbox(
+            "Only files with this tag",
+            [ALL_FILES, *tags],
+            format_func=lambda name: name or "All files",
+            **in_url("tag", tag),
+        )
+    return tag or None
+
+
 def _excluded(results: Results) -> str | None:
-    default = results.fetch(select(func.excluded_characters())).frame.iat[0, 0]
+    default = results.fetch(select(func.excluded_characters()), Slicing()).frame.iat[0, 0]
     characters = st.query_params.get("excluded", str(default))
     st.text_input(
         "Excluded characters",

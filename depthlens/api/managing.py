@@ -1,0 +1,104 @@
+"""Listing, checking, moving and deleting runs."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from depthlens.api.calling import STDERR, Location, public, stored_run
+from depthlens.api.results import Run
+from depthlens.progress import Progress
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@public
+def runs(*, warehouse: Location | None = None, progress: Progress = STDERR) -> "pd.DataFrame":
+    """The `runs` view, oldest first. A run too damaged to be listed is reported instead."""
+    from warehouse import reader
+    from warehouse.layout import Warehouse
+    from warehouse.repair import listable_runs
+
+    store = Warehouse(warehouse)
+    with reader.connect(store, listable_runs(store, progress.say)) as connection:
+        return connection.execute("from runs order by created_at").df()
+
+
+@public
+def runs_check(
+    run: Run | str | None = None,
+    *,
+    set_aside: bool = False,
+    warehouse: Location | None = None,
+    progress: Progress = STDERR,
+) -> list[str]:
+    """Read every stored byte of a run, or of all, and return what is wrong.
+
+    With `set_aside`, damaged parts go to the warehouse's `damaged/`, and what is returned is only
+    what that cannot mend. Repeating the commands that made those parts computes them again.
+    """
+    from warehouse.layout import Warehouse
+    from warehouse.repair import check
+
+    stored = stored_run(run, warehouse) if run else None
+    store = stored.warehouse if stored else Warehouse(warehouse)
+    faults = check(store, [stored.name] if stored else None, set_aside, progress.say)
+    return [str(fault) for fault in faults]
+
+
+@public
+def runs_compact(run: Run | str | None = None, *, warehouse: Location | None = None) -> None:
+    """Rewrite a run's small and older parts, or those of all runs, so that queries are quicker."""
+    from warehouse.compaction import compact
+    from warehouse.layout import Warehouse
+    from warehouse.runs import StoredRun
+
+    store = Warehouse(warehouse)
+    everything = (StoredRun(store, name) for name in store.run_names())
+    for stored in [stored_run(run, warehouse)] if run else everything:
+        compact(stored)
+
+
+@public
+def runs_delete(run: Run | str, *, warehouse: Location | None = None) -> None:
+    """Delete a run and all its results, without asking."""
+    from warehouse.layout import Warehouse
+    from warehouse.runs import finish_deleting
+
+    if not (isinstance(run, str) and finish_deleting(Warehouse(warehouse), run)):
+        stored_run(run, warehouse).delete()
+
+
+@public
+def runs_export(
+    run: Run | str,
+    file: Location,
+    *,
+    warehouse: Location | None = None,
+    progress: Progress = STDERR,
+) -> Path:
+    """Pack a run and its lens into a new zip file."""
+    from depthlens.sharing import export_run
+
+    export_run(stored_run(run, warehouse), Path(file).expanduser(), progress)
+    return Path(file).expanduser()
+
+
+@public
+def runs_import(
+    origin: Location,
+    *,
+    run: str | None = None,
+    as_name: str | None = None,
+    warehouse: Location | None = None,
+) -> list[Run]:
+    """Check the runs in a zip file or another warehouse, and add them. `run` picks one of them.
+
+    Two halves of one run merge, with each file once. Another run under a taken name is refused,
+    unless `as_name` gives it a new one.
+    """
+    from depthlens.sharing import import_runs
+    from warehouse.layout import Warehouse
+
+    store = Warehouse(warehouse)
+    names = import_runs(Path(origin).expanduser(), store, run, as_name)
+    return [Run(name, store.root) for name in names]

@@ -1,0 +1,98 @@
+"""Running a model: over a source of code, or over one snippet."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from depthlens.api.calling import STDERR, Location, public, several, stored_run
+from depthlens.api.results import Run
+from depthlens.errors import Error
+from depthlens.progress import Progress
+
+if TYPE_CHECKING:
+    from depthlens.tracing.trace import Trace
+
+# Texts of the form NAME=VALUE, or a mapping from names to values.
+Pairs = str | Sequence[str] | Mapping[str, str | Sequence[str]]
+
+
+@public
+def infer(
+    *,
+    lang: str | Iterable[str] | None = None,
+    study: Location | None = None,
+    run: str | None = None,
+    source: Location | None = None,
+    column: Pairs | None = None,
+    tag: Pairs | None = None,
+    exclude: Location | None = None,
+    keep_comments: bool | None = None,
+    model: Location | None = None,
+    revision: str | None = None,
+    tokenizer: Location | None = None,
+    bos: str | None = None,
+    lens: Location | None = None,
+    files: int | None = None,
+    context: int | None = None,
+    min_context: int | None = None,
+    predictions: int | None = None,
+    stride: int | None = None,
+    seed: int | None = None,
+    precision: str | None = None,
+    null_threshold: float | None = None,
+    device: str | None = None,
+    backend: str = "auto",
+    batch_size: int | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    warehouse: Location | None = None,
+    progress: Progress = STDERR,
+) -> Run:
+    """Score files with a model and store every prediction. Calling it again resumes the run.
+
+    Each argument is the flag of `depthlens infer` with that name. What is not given comes from
+    `study`, or else from the default study.
+    """
+    arguments = dict(locals())
+
+    from depthlens.scoring.infer import score_study
+    from depthlens.settings import Hardware
+    from depthlens.study import KEYS, load_study
+    from warehouse.layout import Warehouse
+
+    hardware = Hardware(device, backend, batch_size, workers, scheduler)
+    asked = load_study(study, **{key: arguments[key] for key in KEYS})
+    stored = score_study(Warehouse(warehouse), asked, several(lang), run, hardware, progress)
+    return Run(stored.name, stored.warehouse.root)
+
+
+@public
+def trace(
+    code: str,
+    *,
+    model: Location | None = None,
+    revision: str | None = None,
+    tokenizer: Location | None = None,
+    bos: str | None = None,
+    lens: Location | None = None,
+    precision: str | None = None,
+    study: Location | None = None,
+    run: Run | str | None = None,
+    device: str | None = None,
+    warehouse: Location | None = None,
+    progress: Progress = STDERR,
+) -> "Trace":
+    """What every layer predicts after each token of `code`, and what every head attends to.
+
+    The model and lens are chosen as for `infer`, or are those of a stored `run`. Nothing is
+    stored, and the latest model stays loaded for the next call.
+    """
+    from depthlens.study import load_study
+    from depthlens.tracing.tracer import tracer_of_run, tracer_of_study
+
+    flags = {"model": model, "revision": revision, "tokenizer": tokenizer, "bos": bos}
+    flags |= {"lens": lens, "precision": precision}
+    if run is None:
+        return tracer_of_study(load_study(study, **flags), device, progress).trace(code)
+    if study or any(flags.values()):
+        raise Error("A run fixes the model and lens. Give the run, or those.")
+    return tracer_of_run(stored_run(run, warehouse), device, progress).trace(code)

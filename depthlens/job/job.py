@@ -1,0 +1,65 @@
+"""Plan, draw, load, compute, store. All that can be refused is checked before a run appears."""
+
+import time
+from collections.abc import Callable, Iterator
+
+from depthlens.job.drawing import staged_draws
+from depthlens.job.loading import Session, open_reading, started
+from depthlens.job.plan import Plan
+from depthlens.job.storing import ResultStore
+from depthlens.job.work import Work
+from depthlens.progress import Progress
+from depthlens.settings import Hardware
+from inference.tasks import Slice
+from ingest.languages import Language
+
+
+def carry_out(plan: Plan, work: Work, hardware: Hardware, progress: Progress) -> None:
+    def wait(language: str) -> None:
+        progress.say(f"Another job is writing {language} into {plan.run.name}. Waiting for it.")
+
+    plan.check()
+    if plan.is_done(work):
+        progress.say(f"Run {plan.run.name} already holds these results.")
+        return
+    with plan.run.writing([language.name for language in plan.languages], wait):
+        plan.check()  # Another job may have begun the run while this one waited.
+        reading, fitted = open_reading(plan, hardware)
+        with staged_draws(plan, reading.tokenizer, fitted, progress) as draws:
+            if not draws.has_files and not plan.needs_model(work):
+                draws.publish()
+                return
+            with started(plan, work, reading, fitted, hardware, progress) as session:
+                draws.require_ids_below(session.vocabulary_size)
+                session.begin_run()
+                draws.publish()
+                _compute(plan, work, session, progress)
+
+
+def _compute(plan: Plan, work: Work, session: Session, progress: Progress) -> None:
+    total, began = plan.targets_left(work), time.perf_counter()
+    progress.say(f"Scoring {total:,} predictions into run {plan.run.name}, on {session.place}")
+    with progress.bar("Scoring", "predictions", total) as advance:
+        for language in plan.languages:
+            _compute_language(plan, work, session, language, advance)
+    progress.say(f"Scored and stored in {time.perf_counter() - began:.2f} s")
+
+
+def _compute_language(
+    plan: Plan, work: Work, session: Session, language: Language, advance: Callable[[int], object]
+) -> None:
+    in_flight = {}
+
+    def slices() -> Iterator[Slice]:
+        for file in plan.files_left(work, language):
+            in_flight[file["file_id"]] = file
+            yield work.slice_of(file)
+
+    def step_done(targets: int) -> None:
+        advance(targets)
+        store.publish_if_due()
+
+    to_rows = work.row_maker(language, session.tokenizer, session.vocabulary_size)
+    with ResultStore(plan.run, work.kind, language.name, to_rows) as store:
+        for result in session.engine.run(slices(), step_done):
+            store.add(in_flight.pop(result.file_id), result)

@@ -1,0 +1,1 @@
+"""Choosing, keeping, fitting and checking lenses."""

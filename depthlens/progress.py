@@ -1,0 +1,47 @@
+"""How long work tells its caller what it is doing."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+
+class Progress:
+    """Writes messages and bars to stderr. Subclass it to send them elsewhere."""
+
+    def say(self, message: str) -> None:
+        from tqdm import tqdm
+
+        tqdm.write(message, file=sys.stderr)  # Above a progress bar, not through it.
+
+    @contextmanager
+    def bar(
+        self, description: str, unit: str, total: int | None = None
+    ) -> Iterator[Callable[[int], object]]:
+        """Yields a function that takes how many more units are done."""
+        from tqdm import tqdm
+
+        is_watched = sys.stderr.isatty() or "ipykernel" in sys.modules
+        interval = 0.2 if is_watched else 30
+        with tqdm(
+            desc=description,
+            unit=f" {unit}",
+            total=total,
+            mininterval=interval,
+            maxinterval=interval,
+            delay=0.5,
+            smoothing=0.05,
+        ) as bar:
+            yield bar.update
+
+
+class Silent(Progress):
+    """Shows nothing."""
+
+    def say(self, message: str) -> None:
+        pass
+
+    @contextmanager
+    def bar(
+        self, description: str, unit: str, total: int | None = None
+    ) -> Iterator[Callable[[int], object]]:
+        yield lambda done: None

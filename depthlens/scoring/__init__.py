@@ -1,0 +1,1 @@
+"""`infer`: scoring, as the work of a job, and the tags that slice its results."""

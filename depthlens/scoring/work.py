@@ -1,0 +1,71 @@
+"""Which tokens of a drawn file the model gets, and how its scores become stored rows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from depthlens.job.work import DrawnFile, RowMaker
+from depthlens.record import token_texts
+from depthlens.settings import RunSettings
+from inference.scoring.tally import FileScores
+from inference.scoring.task import ScoringTask
+from inference.tasks import Slice
+from ingest.languages import Language
+from ingest.syntax import classify
+from ingest.tokens import Tokenizer
+from warehouse import schemas
+
+
+@dataclass(frozen=True)
+class ScoringWork:
+    settings: RunSettings
+    kind = "scores"
+
+    def task(self, start_token: int | None) -> ScoringTask:
+        settings = self.settings
+        return ScoringTask(
+            settings.context, settings.stride, settings.seed, settings.null_threshold, start_token
+        )
+
+    def slice_of(self, file: DrawnFile) -> Slice:
+        """The targets, and as much of what precedes them as a window can hold."""
+        first_target = file["slice_start"] + self.settings.least_context
+        start = max(0, first_target - self.settings.context)
+        tokens = file["token_ids"][start : first_target + file["targets"]]
+        return Slice(file["file_id"], start, np.array(tokens, np.int32), file["targets"])
+
+    def row_maker(self, language: Language, tokenizer: Tokenizer, vocabulary_size: int) -> RowMaker:
+        texts = pa.array(token_texts(tokenizer, vocabulary_size))
+
+        def to_rows(
+            file: DrawnFile, scores: FileScores
+        ) -> Iterator[tuple[schemas.StoredTable, dict[str, Any]]]:
+            rows = scores.predictions
+            spelt = {
+                "target": texts.take(rows["target_id"]),
+                "predicted": texts.take(rows["predicted_id"]),
+            }
+            yield schemas.PREDICTIONS, rows | spelt | self._syntax(file, rows, language, tokenizer)
+            yield schemas.HEADS, scores.heads
+            scored = {"predictions": file["targets"], "scored_at": datetime.now(UTC)}
+            yield schemas.SCORED_FILES, scored | scores.machine
+
+        return to_rows
+
+    def _syntax(
+        self, file: DrawnFile, rows: dict[str, np.ndarray], language: Language, tokenizer: Tokenizer
+    ) -> dict[str, Any]:
+        offsets = tokenizer.offsets(file["content"], file["token_ids"])
+        positions = rows["position"]
+        first, stop = int(positions[0]), int(positions[-1]) + 1
+        cleaned = not self.settings.keep_comments
+        syntax = classify(file["content"], language, offsets, first, stop, cleaned=cleaned)
+        first_seen = positions - rows["context_length"] + self.settings.start_token
+        return vars(syntax) | {
+            "target_bytes": np.diff(offsets)[first:stop],
+            "lexeme_in_context": syntax.lexeme_last_seen >= first_seen,
+        }

@@ -1,0 +1,1 @@
+"""A close look at one snippet or window, for notebooks and the Attention page."""
