@@ -21,8 +21,8 @@ import pyarrow as pa
 from benchmarks.synthetic_baselines import write_baselines
 from ingest.languages import LANGUAGES
 from warehouse import schemas
-from warehouse.runs import Run
-from warehouse.store import Warehouse
+from warehouse.runs import StoredRun
+from warehouse.layout import Warehouse
 
 NAMES = [name for name, language in LANGUAGES.items() if language.default]
 LAYERS, HEADS, VOCABULARY = 12, 12, 50_000
@@ -60,7 +60,7 @@ class Vocabulary:
 def write_run(warehouse: Warehouse, predictions: int, name: str = "synthetic") -> None:
     """The size is rounded up to whole files, equally many in each language."""
     warehouse.prepare()
-    run, vocabulary = Run(warehouse, name), Vocabulary()
+    run, vocabulary = StoredRun(warehouse, name), Vocabulary()
     run.create({})
     _write_record(run, vocabulary)
     files = -(-predictions // (TARGETS * len(NAMES)))
@@ -90,7 +90,7 @@ def write_run(warehouse: Warehouse, predictions: int, name: str = "synthetic") -
         write_baselines(run, language, model)
 
 
-def _write_record(run: Run, vocabulary: Vocabulary) -> None:
+def _write_record(run: StoredRun, vocabulary: Vocabulary) -> None:
     names = ["model", "model_revision", "model_fingerprint", "tokenizer_fingerprint"]
     record = {
         **dict.fromkeys(names, "generated"),

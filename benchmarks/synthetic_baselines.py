@@ -7,12 +7,12 @@ import numpy as np
 from inference.ngram import SMOOTHINGS
 from ingest.languages import choose_languages
 from warehouse import schemas
-from warehouse.runs import Run
+from warehouse.runs import StoredRun
 
 ORDERS, DEPTHS, TOKEN_TYPES = range(1, 7), range(1, 13), 30_000
 
 
-def write_baselines(run: Run, language: str, random: np.random.Generator) -> None:
+def write_baselines(run: StoredRun, language: str, random: np.random.Generator) -> None:
     files = [row["file_id"] for row in run.rows(schemas.SCORED_FILES, language, ["file_id"])]
     key = {"run": run.name, "language": language}
     sums = {"file_id": files, "predictions": 1000, "bytes": 3000}

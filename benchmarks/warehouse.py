@@ -27,7 +27,7 @@ from depthlens.cli.terminal import print_table, say
 from reports.pages import PAGES
 from warehouse import reader
 from warehouse.runs import run_names
-from warehouse.store import Warehouse
+from warehouse.layout import Warehouse
 from warehouse.views import views
 
 RUN, OTHER, REPEATS = "synthetic", "other", 3

@@ -7,7 +7,8 @@ import pytest
 from typer.testing import CliRunner
 
 import depthlens
-from depthlens.cli import EXPECTED_ERRORS, app
+from depthlens.cli import app
+from depthlens.errors import EXPECTED_ERRORS
 
 REPOSITORY = Path(__file__).parents[1]
 
@@ -55,6 +56,11 @@ class Project:
         result = self.run(*self.arguments(**flags))
         assert result.exit_code == 0, result.output
         return result
+
+    def score(self, **flags):
+        """`infer` through the Python interface."""
+        given = self.flags | flags
+        return depthlens.infer(**given, warehouse=self.warehouse, progress=depthlens.Silent())
 
     def refusal(self, *arguments, **flags):
         with pytest.raises(EXPECTED_ERRORS) as caught:

@@ -4,12 +4,16 @@ import tokenizers
 import typed_rows
 from tokenizers import decoders, models, pre_tokenizers
 
+from depthlens.record import RunRecord
+from depthlens.study import load_study
 from ingest.languages import LANGUAGES
 from ingest.selection import Pool
 from ingest.sources import open_source
 from ingest.tokens import Tokenizer
 from warehouse import schemas
-from warehouse.runs import TOKENIZER, Run
+from warehouse.parts import Label
+from warehouse.preparing import prepare
+from warehouse.runs import StoredRun
 
 CONTEXT, TARGETS = 16, 40
 
@@ -24,21 +28,32 @@ def byte_tokenizer():
 
 def score_source(warehouse, source, language, files, name="run"):
     """Like `infer`, with a made-up model that is right at even positions. Repeat it to grow."""
-    run, tokenizer = Run(warehouse, name), byte_tokenizer()
-    if not run.exists():
+    run, tokenizer = StoredRun(warehouse, name), byte_tokenizer()
+    if not RunRecord.read(run):
         _create(run, tokenizer)
     known = {row["file_id"] for row in run.rows(schemas.DRAWN_FILES, language)}
     with Pool(open_source(str(source)), LANGUAGES[language], 0) as pool:
         new = [file for file in pool.draw(tokenizer, files, CONTEXT) if file.file_id not in known]
     key = {"run": name, "language": language}
     draw = {"draw": files, "files_wanted": files, "files_drawn": len(new), "source": str(source)}
-    origin = {"source_revision": None, "source_stamp": None, "drawn_at": typed_rows.NOW}
-    with warehouse.stage("draws") as part:
+    origin = {
+        "draw_id": str(files),
+        "source_revision": None,
+        "source_stamp": None,
+        "drawn_at": typed_rows.NOW,
+    }
+    with run.stage("draws") as part:
         part.append(schemas.DRAWS, {**key, **draw, **origin, "label": LANGUAGES[language].label})
         for file in new:
-            ids = {"token_ids": file.token_ids[None], "slice_start": 0, "targets": TARGETS}
+            ids = {
+                "token_ids": file.token_ids[None],
+                "slice_start": 0,
+                "targets": TARGETS,
+                "tags": [[]],
+            }
             part.append(schemas.DRAWN_FILES, {**key, **vars(file), **ids})
-        run.publish(part, f"{language}.{files}")
+        label = Label(language, tuple(f.file_id for f in new), files_so_far=len(known) + len(new))
+        run.publish(part, label)
     ids = {text: token for token, text in enumerate(tokenizer.token_texts)}
     for file in new:
         texts = [tokenizer.token_texts[token] for token in file.token_ids[: CONTEXT + TARGETS]]
@@ -60,12 +75,7 @@ def _row(text, position, ids):
 
 
 def _create(run, tokenizer):
-    run.warehouse.prepare()
-    run.create({"seed": 0, "context": CONTEXT})
-    record = {**typed_rows.RECORD, "run": run.name, "layers": 4, "heads": 2, "context": CONTEXT}
-    tokens = {"token_id": range(tokenizer.size), "token": tokenizer.token_texts, "bytes": 1}
-    with run.warehouse.stage("record") as part:
-        part.append(schemas.RUNS, record)
-        part.append(schemas.TOKENS, {"run": run.name, **tokens})
-        (part.folder / TOKENIZER).write_text(tokenizer.to_json(), encoding="utf-8")
-        run.publish(part, "0")
+    prepare(run.warehouse)
+    settings = load_study(model="made-up", lens="logit", context=CONTEXT).settings
+    record = RunRecord(settings, "m", "logit", "t", None, "", [], finds_repositories=True)
+    record.write(run, tokenizer, layers=4, heads=2, vocabulary_size=tokenizer.size)

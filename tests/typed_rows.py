@@ -3,7 +3,9 @@
 from datetime import datetime
 
 from warehouse import schemas
-from warehouse.runs import Run
+from warehouse.parts import Label
+from warehouse.preparing import prepare
+from warehouse.runs import StoredRun
 
 NOW = datetime(2027, 1, 1)
 
@@ -14,18 +16,18 @@ def row(target="x", correct=True, depth=1, **columns):
 
 def add_run(warehouse, files, name="run", layers=4, heads=2, repositories=None, **record):
     """`files` maps (language, file_id) to rows. Any column of `predictions` can be typed."""
-    warehouse.prepare()
-    run = Run(warehouse, name)
-    run.create({})
+    prepare(warehouse)
+    run = StoredRun(warehouse, name)
     texts = {r[key] for rows in files.values() for r in rows for key in r.keys() & TEXT_COLUMNS}
     ids = {text: index for index, text in enumerate(sorted(texts | {"?"}))}
     record = {**RECORD, "run": name, "layers": layers, "heads": heads, **record}
-    with warehouse.stage("record") as part:
+    record.setdefault("min_context", record["context"])
+    with run.stage("record") as part:
         part.append(schemas.RUNS, record)
         vocabulary = {"token_id": list(ids.values()), "token": list(ids)}
         sizes = [len(text.encode()) for text in ids]
         part.append(schemas.TOKENS, {"run": name, "bytes": sizes, **vocabulary})
-        run.publish(part, "0")
+        run.publish(part, Label(keys=("record",), identity=name), "0")
     for draw, ((language, file_id), rows) in enumerate(files.items(), start=1):
         repository = (repositories or {}).get(file_id)
         key = {"run": name, "language": language, "file_id": file_id, "repository": repository}
@@ -50,6 +52,10 @@ RECORD = {
     "seed": 0,
     "null_threshold": 0.9,
     "created_at": NOW,
+    "tokenizer": "model",
+    "start_token": None,
+    "keep_comments": False,
+    "excluded_source": None,
 }
 
 
@@ -85,24 +91,25 @@ def _complete(typed, position, ids, layers):
 
 def _add_draw(run, key, draw, rows, ids):
     origin = {"source": "typed", "source_revision": None, "source_stamp": None, "drawn_at": NOW}
-    counts = {"draw": draw, "files_wanted": 1, "files_drawn": 1}
+    counts = {"draw": draw, "files_wanted": 1, "files_drawn": 1, "draw_id": str(draw)}
     file = {
         "path": f"{key['file_id']}.txt",
         "content": "?" + "".join(r["target"] for r in rows),
         "token_ids": [[ids["?"], *(r["target_id"] for r in rows)]],
         "slice_start": 0,
+        "tags": [[]],
         "targets": len(rows),
     }
-    with run.warehouse.stage("draws") as part:
+    with run.stage("draws") as part:
         part.append(schemas.DRAWS, {**key, **origin, **counts, "label": key["language"].title()})
         part.append(schemas.DRAWN_FILES, {**key, **file})
-        run.publish(part, f"{key['language']}.{draw}")
+        run.publish(part, Label(key["language"], (key["file_id"],)))
 
 
 def _add_scores(run, key, rows, layers, heads):
     """Every head of a layer gets the mean of the typed values; head 0 is the sampled one."""
-    machine = {"device": "cpu", "versions": "none", "scored_at": NOW}
-    with run.warehouse.stage("scores") as part:
+    machine = {"device": "cpu", "versions": "none", "scored_at": NOW, "backend": "plain"}
+    with run.stage("scores") as part:
         part.append(schemas.SCORED_FILES, {**key, **machine, "predictions": len(rows)})
         part.append(schemas.PREDICTIONS, {**key, **{c: [r[c] for r in rows] for c in rows[0]}})
         for layer in range(layers):
@@ -116,4 +123,4 @@ def _add_scores(run, key, rows, layers, heads):
                 "sampled_null_ratio": [ratio] + [None] * (heads - 1),
             }
             part.append(schemas.HEADS, {**key, **means})
-        run.publish(part, f"{key['language']}.{key['file_id']}")
+        run.publish(part, Label(key["language"], (key["file_id"],)))

@@ -11,11 +11,12 @@ from tuned_lens import TunedLens
 
 import depthlens
 from benchmarks.stock import stock_windows
+from inference.checkpoint import ModelSpec
 from inference.lens.folder import LensFolder
 from inference.model.traced import TracedModel
 
 
-def assert_equal_to_stock(project, network, lens, threshold=0.9, every=1):
+def assert_equal_to_stock(project, network, lens, threshold=0.9, every=1, start=(0,)):
     """The reference sees only each target's own context, so nothing can leak from the right."""
     connection = depthlens.connect(project.warehouse)
     rows = (
@@ -29,7 +30,9 @@ def assert_equal_to_stock(project, network, lens, threshold=0.9, every=1):
     heads = defaultdict(list)
     assert rows
     for row in rows[::every]:
-        span = row["token_ids"][row["position"] - row["context_length"] : row["position"] + 1]
+        first = row["position"] - row["context_length"] + len(start)
+        span = [*start, *row["token_ids"][first : row["position"] + 1]]
+        assert first >= 0
         stock = stock_windows(network, lens, torch.tensor([span]), 1, threshold)
         stock = {name: values[0, 0] for name, values in stock.items()}
         ids, layers = stock["layer_ids"].tolist(), len(stock["layer_ids"])
@@ -98,7 +101,7 @@ def test_a_real_model_with_the_auto_lens(project):
     network = tiny.load_network(name)
     [folder] = project.warehouse.glob("parts/+lenses/translators/*")
     lens = TunedLens.from_model_and_pretrained(network, str(folder))
-    rows, _ = assert_equal_to_stock(project, network, lens, every=10)
+    rows, _ = assert_equal_to_stock(project, network, lens, every=10, start=())
     assert np.mean([row["correct"] for row in rows]) > 0.3
     assert len(LensFolder.find(str(folder)).fitted_files()) == 18
     assert len(project.value("select model_revision from runs")) == 40
@@ -108,4 +111,6 @@ def test_fp32_weights_are_not_rounded_to_the_type_that_their_config_names(tmp_pa
     model = tiny.save_model(tmp_path / "model")
     config = json.loads((model / "config.json").read_text())
     (model / "config.json").write_text(json.dumps(config | {"dtype": "bfloat16"}))
-    assert TracedModel.load(str(model)).head.weight.equal(tiny.load_network(model).lm_head.weight)
+    assert TracedModel.load(ModelSpec(str(model))).head.weight.equal(
+        tiny.load_network(model).lm_head.weight
+    )

@@ -12,7 +12,7 @@ import psutil
 import pytest
 import tiny
 
-from depthlens.infer import storing
+from depthlens.job import storing
 from inference import cluster
 
 
@@ -47,7 +47,7 @@ def test_rows_survive_a_killed_worker_and_no_disk_is_shared(
         tiny.write_code(each.source, files=30)
     other_project.infer(model=model, lens=lens)
 
-    score, add, stored = cluster.Cluster.score, storing.ScoreStore.add, []
+    score, add, stored = cluster.Cluster.run, storing.ResultStore.add, []
 
     def score_without_folders(*arguments):
         shutil.rmtree(model)
@@ -60,8 +60,8 @@ def test_rows_survive_a_killed_worker_and_no_disk_is_shared(
         if len(stored) == 15:
             workers[0].kill()
 
-    monkeypatch.setattr(cluster.Cluster, "score", score_without_folders)
-    monkeypatch.setattr(storing.ScoreStore, "add", add_and_kill)
+    monkeypatch.setattr(cluster.Cluster, "run", score_without_folders)
+    monkeypatch.setattr(storing.ResultStore, "add", add_and_kill)
     project.infer(model=model, lens=lens, scheduler=address)
     assert workers[0].wait() == -9 and len(stored) == 30
     assert project.results() == other_project.results()
@@ -94,5 +94,5 @@ def test_a_lost_scheduler_is_one_line(project, monkeypatch):
     with distributed.LocalCluster(
         n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0"
     ) as empty:
-        monkeypatch.setattr(storing.ScoreStore, "publish_if_due", lambda _: empty.close())
+        monkeypatch.setattr(storing.ResultStore, "publish_if_due", lambda _: empty.close())
         assert "The cluster failed" in project.refusal(scheduler=empty.scheduler_address)

@@ -9,7 +9,7 @@ import pytest
 import tiny
 import torch
 
-from depthlens import UsageError
+from depthlens import Error
 from depthlens.study import load_study
 
 
@@ -48,7 +48,7 @@ def test_raising_files_keeps_those_drawn(project, other_project):
     assert project.rows(skipped) == other_project.rows(skipped)
 
 
-def test_targets_spell_the_file_and_no_start_token_is_added(project):
+def test_targets_spell_the_file_which_holds_no_start_token(project):
     (project.source / "short.py").write_text("x = 1\n")
     project.infer(predictions=10_000)
     files = project.rows("""
@@ -75,7 +75,7 @@ def test_syntax_lines_up_with_targets(project):
 
 
 def test_without_lang_the_languages_present_are_scored(project):
-    assert "Java: no file" in project.infer(lang=None).stderr
+    assert "Java: Saw 0 files" in project.infer(lang=None).stderr
     assert project.value("select languages from runs") == ["go", "python"]
 
 
@@ -148,9 +148,13 @@ def test_no_code_of_a_model_or_lens_is_run(project, tiny_model, tmp_path):
 def test_flags_override_a_study_file_whose_paths_are_relative_to_it(project, tmp_path):
     study = tmp_path / "study.toml"
     study.write_bytes('\ufeffsource = "code"\r\ncontext = 40\r\nfiles = 2\r\n'.encode())
-    settings = load_study(str(study), files=3, seed=None)
-    assert (settings.source, settings.files, settings.stride) == (str(project.source), 3, 10)
-    assert (load_study("thesis").stride, load_study("thesis").files, load_study().stride) == (
+    asked = load_study(str(study), files=3, seed=None)
+    assert (asked.source, asked.files, asked.settings.stride) == (str(project.source), 3, 10)
+    assert (
+        load_study("thesis").settings.stride,
+        load_study("thesis").files,
+        load_study().settings.stride,
+    ) == (
         1,
         512,
         256,
@@ -167,7 +171,7 @@ def test_flags_override_a_study_file_whose_paths_are_relative_to_it(project, tmp
 )
 def test_a_faulty_study_is_refused(tmp_path, text, message):
     (tmp_path / "study.toml").write_text(text)
-    with pytest.raises(UsageError, match=message):
+    with pytest.raises(Error, match=message):
         load_study(str(tmp_path / "study.toml"))
 
 
@@ -186,7 +190,7 @@ def test_sql_keeps_text_as_text_in_every_format(project):
         r"\x1b\n",
     ]
     assert json.loads(project.run("sql", "from runs", "--format", "json").stdout) == []
-    with pytest.raises(UsageError, match="nowhere"):
+    with pytest.raises(Error, match="nowhere"):
         project.run("sql", "from nowhere")
 
 
@@ -225,6 +229,6 @@ def test_a_token_in_a_git_url_reaches_no_record_or_message(project):
     token = "s3cret" * 60
     result = project.infer(source=f"file://me:{token}@localhost{project.source}")
     stored = project.rows("from runs") + project.rows("from run_languages")
-    settings = [path.read_text() for path in project.warehouse.glob("parts/*/settings.json")]
+    settings = [path.read_text() for path in project.warehouse.glob("parts/**/*.json")]
     assert project.value("select count(*) from files") == 4
     assert "s3cret" not in f"{result.output}{stored}{settings}"

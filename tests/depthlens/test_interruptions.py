@@ -3,7 +3,6 @@
 import errno
 import os
 import random
-import shutil
 import signal
 import time
 
@@ -12,31 +11,31 @@ import pytest
 import tiny
 
 import depthlens
-from depthlens.infer import storing
+from depthlens.job import storing
 from ingest import IngestError
 from ingest.sources.folder import FolderSource
-from warehouse import WarehouseError
-from warehouse.runs import Run
-from warehouse.store import Warehouse
+from warehouse.layout import Warehouse
+from warehouse.preparing import prepare
+from warehouse.runs import StoredRun
 
 # Each file becomes a part, and takes long enough for a signal to land in mid-job.
 SLOW = """
 import time
-from depthlens.infer import storing
+from depthlens.job import storing
 storing.PUBLISH_SECONDS = 0
-add = storing.ScoreStore.add
-storing.ScoreStore.add = lambda *arguments: (add(*arguments), time.sleep(0.02))
+add = storing.ResultStore.add
+storing.ResultStore.add = lambda *arguments: (add(*arguments), time.sleep(0.02))
 """
 # Sends itself a signal once two files are finished and none is published.
 SIGNAL_AFTER_TWO = """
 import itertools, os
-from depthlens.infer import storing
-add, count = storing.ScoreStore.add, itertools.count(1)
+from depthlens.job import storing
+add, count = storing.ResultStore.add, itertools.count(1)
 def add_then_signal(*arguments):
     add(*arguments)
     if next(count) == 2:
         os.kill(os.getpid(), {signal})
-storing.ScoreStore.add = add_then_signal
+storing.ResultStore.add = add_then_signal
 """
 WHOLE_FILES = """
     select (select count(*) from files), (select count(*) / 20 from predictions),
@@ -83,7 +82,7 @@ def test_a_signal_stores_the_finished_files(project, uninterrupted, number):
 
 
 def test_twin_jobs_another_language_and_a_notebook_all_finish(project, other_project):
-    Warehouse(project.warehouse).prepare()
+    prepare(Warehouse(project.warehouse))
     notebook = depthlens.connect(project.warehouse)
     jobs = [project.start(SLOW, lang=language) for language in ("python", "python", "go")]
     while any(job.poll() is None for job in jobs):
@@ -131,8 +130,7 @@ def test_a_stream_that_breaks_never_gives_a_smaller_draw(project, uninterrupted,
 def test_a_source_edited_between_stop_and_resume(project, uninterrupted, monkeypatch):
     monkeypatch.setattr(storing, "PUBLISH_SECONDS", 0)
     project.infer()
-    for part in score_parts(project)[1:]:
-        shutil.rmtree(part)
+    StoredRun.find(Warehouse(project.warehouse), None).remove(score_parts(project)[1:])
     (project.source / "file0.py").unlink()
     for name in ("file1.py", "file2.py", "new.py"):
         (project.source / name).write_text(tiny.program(name), encoding="utf-8")
@@ -171,7 +169,7 @@ def test_a_cut_part_is_named_set_aside_and_computed_again(project, uninterrupted
     file.write_bytes(file.read_bytes()[:100])
     assert str(file.parent) in project.refusal()
     assert project.run("runs", "check").exit_code == 1
-    assert str(file.parent) in project.run("runs", "check", "--set-aside").stdout
+    assert str(file.parent) in project.run("runs", "check", "--set-aside").stderr
     project.infer()
     assert project.results() == uninterrupted
     assert project.value("select finished from runs") is True
@@ -190,13 +188,13 @@ def test_a_flipped_bit_fails_the_check(project):
 
 def test_a_run_that_is_being_written_cannot_be_deleted(project):
     project.infer(run="busy")
-    with Run(Warehouse(project.warehouse), "busy").lock(["python"], print):
+    with StoredRun(Warehouse(project.warehouse), "busy").writing(["python"], print):
         assert "A job is writing" in project.refusal("runs", "delete", "busy", "--yes")
 
 
 def test_a_newer_format_is_refused(tmp_path):
-    (tmp_path / "warehouse.json").write_text('{"format": 2}')
-    with pytest.raises(WarehouseError, match=r"format 2.*Upgrade depthlens"):
+    (tmp_path / "warehouse.json").write_text('{"format": 99}')
+    with pytest.raises(depthlens.Error, match=r"format 99.*Upgrade depthlens"):
         depthlens.connect(tmp_path)
 
 
@@ -208,8 +206,8 @@ def test_a_folder_with_files_of_the_same_names_is_left_alone(project):
 
 def test_the_first_of_two_draws_is_zeroed_and_drawn_again(project, uninterrupted):
     project.infer(files=2)
+    [file] = project.warehouse.glob("parts/*/draws/*/drawn_files.parquet")
     project.infer()
-    [file] = project.warehouse.glob("parts/*/draws/python.0001/drawn_files.parquet")
     file.write_bytes(bytes(file.stat().st_size))
     assert str(file.parent) in project.refusal()
     project.run("runs", "check", "--set-aside")

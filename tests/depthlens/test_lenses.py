@@ -8,6 +8,7 @@ import torch
 from tuned_lens import TunedLens
 from tuned_lens.nn.lenses import LogitLens
 
+from inference.checkpoint import ModelSpec
 from inference.lens.fit import sample_states
 from inference.lens.folder import LensFolder
 from inference.lens.quality import measure
@@ -112,11 +113,11 @@ def test_the_report_card_equals_the_library(project, tiny_model, tmp_path):
         "--steps=0",
         "--tokens=500",
     )
-    network, model = tiny.load_network(tiny_model), TracedModel.load(str(tiny_model))
+    network, model = tiny.load_network(tiny_model), TracedModel.load(ModelSpec(str(tiny_model)))
     ids = torch.randint(
         tiny.VOCABULARY, (1, tiny.LONGEST), generator=torch.Generator().manual_seed(0)
     )
-    states = sample_states(model, [ids[0].numpy()], rows=1000)
+    states = sample_states(model, [ids[0].numpy()], rows=1000, start_token=None)
     with torch.no_grad():
         output = network(ids, output_hidden_states=True)
         own = output.logits[0, 8:].log_softmax(-1)

@@ -15,11 +15,12 @@ from tiny import program
 from typer.testing import CliRunner
 
 from depthlens.baselines.training import TrainingSet
-from depthlens.cli import EXPECTED_ERRORS, app
-from inference.ngram import SMOOTHINGS, Counts, Settings, build
+from depthlens.cli import app
+from depthlens.errors import EXPECTED_ERRORS
+from inference.ngram import SMOOTHINGS, Counts, NgramSettings, build
 from ingest.selection import CodeFile
 from warehouse import reader
-from warehouse.store import Warehouse
+from warehouse.layout import Warehouse
 
 
 def write_code(folder, files, suffix="py"):
@@ -82,7 +83,7 @@ def training_counts(sql, language, order):
 def test_stored_rows_are_the_models_answers_on_exactly_the_runs_targets(sql, smoothing):
     chosen = f"language = 'python' and baseline = '{smoothing}-3'"
     ((k, weights),) = sql(f"select k, weights from ngram_baselines where {chosen}")
-    model = build(training_counts(sql, "python", 3), Settings(smoothing, 3, k, tuple(weights)))
+    model = build(training_counts(sql, "python", 3), NgramSettings(smoothing, 3, k, tuple(weights)))
     stored = sql(f"""
         select token_ids[position - context_length + 1 : position], target_id,
             n.predicted_id, n.correct, n.target_logprob
@@ -122,7 +123,7 @@ def test_summaries_equal_those_of_the_stored_predictions(sql):
 
 
 def test_transfer_scores_each_languages_targets_with_each_languages_counts(sql):
-    model = build(training_counts(sql, "go", 5), Settings("kneser-ney", 5))
+    model = build(training_counts(sql, "go", 5), NgramSettings("kneser-ney", 5))
     targets = sql("""
         select token_ids[position - context_length + 1 : position], target_id
         from predictions join files using (run, language, file_id) where language = 'python'""")
@@ -153,9 +154,9 @@ def test_mle_is_shown_as_infinite_and_stupid_backoff_as_null(small):
 
 
 def test_repeating_a_fit_writes_nothing(fitted):
-    before = [(part, part.stat().st_ino) for part in fitted.parts()]
+    before = [(part, part.stat().st_ino) for part in sorted(fitted.parts.glob("*/*/*"))]
     ngram(fitted, "fit", "--order", 3)
-    assert [(part, part.stat().st_ino) for part in fitted.parts()] == before
+    assert [(part, part.stat().st_ino) for part in sorted(fitted.parts.glob("*/*/*"))] == before
 
 
 def test_a_grown_run_is_never_scored_on_training_files(small, tmp_path):
@@ -288,6 +289,6 @@ def test_a_folder_of_code_is_enough_and_torch_is_not_imported(tmp_path):
     ],
 )
 def test_bad_requests_are_refused_in_one_line(fitted, arguments, message):
-    before = fitted.parts()
+    before = sorted(fitted.parts.glob("*/*/*"))
     assert message in refusal(fitted, *arguments.split())
-    assert fitted.parts() == before
+    assert sorted(fitted.parts.glob("*/*/*")) == before

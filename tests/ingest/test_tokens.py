@@ -218,17 +218,6 @@ def test_sentencepiece_s_start_token_follows_its_settings(tmp_path, sentencepiec
     assert start_of(tmp_path) == start_in_transformers(tmp_path) == (adds, 1)
 
 
-def test_a_limited_tokenizer_lists_fewer_ids_and_encodes_as_before():
-    whole = Tokenizer(byte_level())
-    limited = pickle.loads(pickle.dumps(whole.limited_to(whole.size - 1)))
-    assert limited.size == whole.size - 1 == whole.limited_to(10**6).size - 1
-    assert limited.token_bytes == whole.token_bytes[:-1]
-    assert limited.token_texts == whole.token_texts[:-1]
-    (ids,) = limited.encode([r"\x80"])
-    assert ids.tolist() == [limited.size]
-    assert limited.spells(r"\x80", ids)
-
-
 @pytest.mark.parametrize("name", ["tokenizer.json", "tokenizer.model"])
 def test_a_clone_without_git_lfs_is_named(tmp_path, name):
     write(tmp_path, {name: "version https://git-lfs.github.com/spec/v1\n"})

@@ -3,7 +3,9 @@
 from typed_rows import NOW, add_run, row
 
 from warehouse import schemas
-from warehouse.store import LENSES
+from warehouse.layout import LENSES
+from warehouse.parts import Label
+from warehouse.shelves import Shelf
 
 BEST = ["null", "None", "NA", "nan", "__proto__", "__init__", "List<T>", "=1+1", "\\", "%"]
 WORST = ["$a + $b", "<script>alert(1)</script>", "**b**", "&amp;", "a'b\"", "∈", "#?&=", ";"]
@@ -29,6 +31,7 @@ def add_lens_card(warehouse, run, layers=4):
     card = {"model_fingerprint": run, "lens_fingerprint": "logit", "model": "m", "lens": "logit"}
     card |= {"language": "go", "source": "typed", "files": 3, "tokens": 1234, "checked_at": NOW}
     scores = {"kl": 1.0, "agreement": 0.5, "logit_kl": 2.0, "logit_agreement": 0.25}
-    with warehouse.stage("cards") as part:
+    lenses = Shelf(warehouse, LENSES)
+    with lenses.stage("cards") as part:
         part.append(schemas.LENS_CARDS, {**card, **scores, "layer": list(range(1, layers))})
-        part.publish(warehouse.folder(LENSES, "cards", run))
+        lenses.publish(part, Label())

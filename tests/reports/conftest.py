@@ -12,7 +12,7 @@ from urllib.parse import urlencode
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from warehouse.store import Warehouse
+from warehouse.layout import Warehouse
 
 PATIENCE_MS = 30_000
 

@@ -12,6 +12,7 @@ from awkward_run import BEST, SHOWN_INSTEAD, WORST, add_awkward_run, add_lens_ca
 from playwright.sync_api import expect
 from typed_rows import add_run, row
 
+from depthlens.scoring.tags import store_tags, tag_patterns
 from reports import ReportError
 from reports.screens.server import listen
 
@@ -132,7 +133,7 @@ def test_every_tab_draws_thirty_layers_of_one_language(visit, path, tabs):
 def test_an_unknown_run_and_a_damaged_part_give_messages(visit, served):
     run = add_run(served, {("go", "f"): [row()]}, "damaged")
     try:
-        (run.parts("scores")[0] / "predictions.parquet").write_bytes(b"cut")
+        next(run.folder.rglob("file_sums.parquet")).write_bytes(b"cut")
         page = visit(run="*gone*")
         expect(page.get_by_role("note")).to_contain_text(["no run '*gone*'", "runs check"])
     finally:
@@ -140,11 +141,38 @@ def test_an_unknown_run_and_a_damaged_part_give_messages(visit, served):
 
 
 def test_an_empty_warehouse_says_what_to_run(visit, served, tmp_path):
-    shutil.move(served.folder(), tmp_path / "parts")
+    for tree in (served.parts, served.receipts):
+        shutil.move(tree, tmp_path)
     try:
         expect(visit().get_by_role("note")).to_have_text(re.compile("no run.*depthlens infer"))
     finally:
-        shutil.move(tmp_path / "parts", served.folder())
+        for tree in (served.parts, served.receipts):
+            shutil.move(tmp_path / tree.name, tree)
+
+
+def test_a_damaged_run_is_named_and_the_others_are_shown(visit, served):
+    add_run(served, {("go", "f"): [row()]}, "sound")
+    run = add_run(served, {("go", "f"): [row()]}, "lost")
+    try:
+        shutil.rmtree(run.folder / "draws")
+        page = visit(run="sound")
+        expect(page.get_by_role("note")).to_contain_text(re.compile("left out.*lost/draws/go"))
+        expect(panel(page, "accuracy-all")).to_contain_text("100.0")
+    finally:
+        run.delete()
+
+
+def test_the_sidebar_slices_every_number_by_tag(visit, served):
+    run = add_run(served, {("go", "f"): [row()], ("go", "g"): [row(correct=False)]}, "tagged")
+    store_tags(run, tag_patterns([("hard", "g.*")]))
+    page = visit(run="tagged")
+    expect(panel(page, "accuracy-all")).to_contain_text("2 predictions in 2 files")
+    page.get_by_role("combobox", name="Only files with this tag").click()
+    page.get_by_role("option", name="hard").click()
+    expect(panel(page, "accuracy-all")).to_contain_text("1 prediction in 1 file")
+    page.get_by_role("link", name="Depth").click()
+    expect(panel(page, "histogram")).to_contain_text("1 prediction in 1 file")
+    assert parameters(page)["tag"] == "hard"
 
 
 @pytest.mark.parametrize(

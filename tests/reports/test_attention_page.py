@@ -8,12 +8,12 @@ from playwright.sync_api import expect
 from tiny import LAYERS, load_network, save_model, write_code
 from typer.testing import CliRunner
 
+from depthlens.app import show_window
 from depthlens.cli import app
-from depthlens.probe import probe_run
 from reports import ReportError
 from reports.pages.attention import head_panel
 from warehouse import reader
-from warehouse.store import Warehouse
+from warehouse.layout import Warehouse
 
 CONTEXT = 48
 
@@ -36,14 +36,16 @@ def stored(served, model):
 
 def test_a_stored_prediction_is_reproduced(served, model, stored):
     for target in stored[::5].itertuples():
-        ids = target.token_ids[target.position - target.context_length : target.position].tolist()
-        window = probe_run(served, "probed", ids)
+        ids = target.token_ids[
+            target.position - target.context_length + 1 : target.position
+        ].tolist()
+        window = show_window(served, "probed", ids)
         assert list(window.guesses["token_id"][-LAYERS:]) == list(target.layer_ids)
         sampled = window.null_ratios[np.arange(LAYERS), target.null_heads]
         assert sampled == pytest.approx(target.null_ratios)
 
         with torch.no_grad():
-            eager = model(torch.tensor([ids]), output_attentions=True).attentions[1][0, 1, -1]
+            eager = model(torch.tensor([[0, *ids]]), output_attentions=True).attentions[1][0, 1, -1]
         links = head_panel(window, layer=2, head=1).rows.frame
         drawn = links["weight"][links["from"] == links["from"].max()]
         expected = [eager[0], eager[1:-28].sum(), *eager[-28:]]
@@ -52,7 +54,7 @@ def test_a_stored_prediction_is_reproduced(served, model, stored):
 
 def test_a_snippet_that_is_too_long_is_refused(served, model):
     with pytest.raises(ReportError, match="65 tokens, and the model reads 1 to 64"):
-        probe_run(served, "probed", "x" * 65)
+        show_window(served, "probed", "x" * 64)
 
 
 def test_a_changed_or_missing_model_is_refused(project, tmp_path):
@@ -60,10 +62,10 @@ def test_a_changed_or_missing_model_is_refused(project, tmp_path):
     store = Warehouse(project.warehouse)
     save_model(tmp_path / "model", seed=1)
     with pytest.raises(ReportError, match="no longer has the weights"):
-        probe_run(store, "probed", "x")
+        show_window(store, "probed", "x")
     shutil.rmtree(tmp_path / "model")
-    with pytest.raises(ReportError, match="Cannot load the model"):
-        probe_run(store, "probed", "x")
+    with pytest.raises(ReportError, match="no model folder"):
+        show_window(store, "probed", "x")
 
 
 def test_the_page_runs_on_demand_and_follows_clicks_and_links(visit, stored):
@@ -72,8 +74,8 @@ def test_the_page_runs_on_demand_and_follows_clicks_and_links(visit, stored):
     page.get_by_role("textbox", name="Code").fill("<b>) )")
     page.get_by_role("button", name="Run the model").click()
     labels = page.locator(".st-key-panel-head .mark-text.role-mark text")
-    expect(labels).to_have_text(list("<b>)·)") * 4)
-    expect(page.locator(".st-key-panel-head .mark-rect.role-mark path")).to_have_count(21)
+    expect(labels).to_have_text(["<s>", *"<b>)·)"] * 4)
+    expect(page.locator(".st-key-panel-head .mark-rect.role-mark path")).to_have_count(28)
 
     page.locator(".st-key-panel-heads [aria-label^='Layer: 3; Head: 1; Null']").click()
     expect(page.get_by_role("heading", name="Layer 3, head 1")).to_be_visible()

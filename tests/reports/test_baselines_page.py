@@ -6,14 +6,13 @@ import pytest
 from ngram_runs import score_source
 from playwright.sync_api import expect
 
-from depthlens.baselines.fit import fit_baselines
-from depthlens.baselines.grid import requested
+import depthlens
 from reports.pages.baselines import PAGE
 from reports.panels import Note, Panel
 from reports.results import Results
 from reports.selection import Controls, Selection
-from warehouse.runs import Run
-from warehouse.store import Warehouse
+from warehouse.layout import Warehouse
+from warehouse.runs import StoredRun
 
 MARKUP = "<b>__a__</b>"
 
@@ -35,7 +34,7 @@ def test_the_page_says_what_to_run_before_a_fit_and_after_the_run_grows(tmp_path
     run = score(warehouse, tmp_path / "code", 2)
     assert {note.command for note in drawn(run)} == {"depthlens ngram fit --run baselines --all"}
 
-    fit_baselines(run, requested(["stupid-backoff"], [1, 2], None))
+    depthlens.ngram_fit(smoothing="stupid-backoff", order=[1, 2], warehouse=warehouse.root)
     score(warehouse, tmp_path / "code", 3)
     note, *rest = drawn(run)
     assert isinstance(note, Note)
@@ -50,7 +49,7 @@ def test_a_model_that_is_never_right_gets_a_note_for_its_shared_predictions(proj
     project.infer(run="wrong", files=1, predictions=2)
     assert project.value("select count_if(correct) from predictions") == 0
     project.run("ngram", "fit")
-    items = drawn(Run(Warehouse(project.warehouse), "wrong"))
+    items = drawn(StoredRun(Warehouse(project.warehouse), "wrong"))
     notes = [item.text for item in items if isinstance(item, Note)]
     assert len(notes) == 3
     assert all("no right prediction" in note for note in notes)
@@ -60,7 +59,8 @@ def test_a_model_that_is_never_right_gets_a_note_for_its_shared_predictions(proj
 def fitted(served, tmp_path_factory):
     run = score(served, tmp_path_factory.mktemp("code"), 2)
     score_source(served, "sample", "go", 3, run.name)
-    fit_baselines(run, requested(["mle", "stupid-backoff", "cache"], [4], None))
+    smoothings = ["mle", "stupid-backoff", "cache"]
+    depthlens.ngram_fit(run=run.name, smoothing=smoothings, order=4, warehouse=served.root)
     return run.name
 
 

@@ -6,7 +6,7 @@ from reports.pages.compare import PAGE
 from reports.panels import Note
 from reports.results import Results
 from reports.selection import Controls, Selection
-from warehouse.store import Warehouse
+from warehouse.layout import Warehouse
 
 
 def files(*marks, **columns):
@@ -33,7 +33,9 @@ def test_the_page_shows_paired_differences_and_what_limits_them(served, visit):
     page.get_by_role("tab", name="By file").click()
     expect(page.locator(".st-key-panel-by-file .mark-symbol.role-mark path")).to_have_count(3)
     page.get_by_role("radio", name="retokenised").click()
-    expect(page.get_by_role("note")).to_contain_text("only bits per byte compares")
+    expect(page.get_by_role("note")).to_contain_text(
+        ["differ in tokenizer", "only bits per byte compares"]
+    )
     expect(page.get_by_text("Bits/byte: retokenised")).to_be_visible()
 
 
@@ -56,3 +58,14 @@ def test_nothing_in_common_says_what_to_do(tmp_path, other, message):
     [note] = exported(Warehouse(tmp_path), "a")
     assert isinstance(note, Note)
     assert message in note.text
+
+
+def test_every_difference_between_the_runs_is_listed(tmp_path):
+    store = Warehouse(tmp_path)
+    add_run(store, files("+"), "before")
+    other = {"model_fingerprint": "n", "model_revision": "abc", "null_threshold": 0.5}
+    add_run(store, files("+"), "after", start_token=1, **other)
+    assert exported(store, "before")[0].text == (
+        "The runs differ in model revision (none against abc), weights (m against n), "
+        "start token (none against 1), null threshold (0.9 against 0.5)."
+    )

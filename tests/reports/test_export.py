@@ -11,7 +11,7 @@ from reports import ReportError
 from reports.export import export_run
 from reports.export.folder import MANIFEST, write_files
 from reports.export.latex import escape
-from warehouse.store import Warehouse
+from warehouse.layout import Warehouse
 
 
 @pytest.fixture(scope="module")

@@ -1,7 +1,5 @@
 """Pages as both the app and the export get them, without a browser."""
 
-import shutil
-
 import pytest
 from awkward_run import add_awkward_run, add_lens_card
 from typed_rows import NOW, add_run, row
@@ -9,11 +7,12 @@ from typed_rows import NOW, add_run, row
 from reports.caveats import caveats
 from reports.pages import depth, null_attention, overview, rankings
 from reports.panels import Note, Panel
-from reports.results import Results, current_results, from_view
+from reports.results import Results, Slicing, current_results, from_view
 from reports.selection import Controls, Selection
 from warehouse import WarehouseError, schemas
+from warehouse.layout import Warehouse
+from warehouse.parts import Label
 from warehouse.reader import connect
-from warehouse.store import Warehouse
 
 PAGES = [overview.PAGE, rankings.PAGE, depth.PAGE, null_attention.PAGE]
 
@@ -42,9 +41,14 @@ def texts(panel):
 def add_draw(run, language, **columns):
     draw = {"run": run.name, "language": language, "label": language.title(), "draw": 9}
     draw |= {"source": "typed", "source_revision": None, "source_stamp": None, "drawn_at": NOW}
-    with run.warehouse.stage("draws") as part:
-        part.append(schemas.DRAWS, {**draw, "files_wanted": 3, "files_drawn": 2, **columns})
-        run.publish(part, f"{language}.9")
+    draw |= {"files_wanted": 3, "files_drawn": 2, "draw_id": "9"}
+    file = {"path": "p", "repository": None, "content": "", "slice_start": 0, "targets": 1}
+    with run.stage("draws") as part:
+        part.append(schemas.DRAWS, draw | columns)
+        for file_id in "xy":
+            lists = {"token_ids": [[0]], "tags": [[]]}
+            part.append(schemas.DRAWN_FILES, draw | file | lists | {"file_id": file_id})
+        run.publish(part, Label(language, ("x", "y")))
 
 
 def test_overview_sets_the_published_figures_beside_the_run(store):
@@ -113,20 +117,21 @@ def test_answers_are_kept_until_the_warehouse_changes(tmp_path):
     warehouse = Warehouse(tmp_path)
 
     def targets():
-        return list(current_results(warehouse).fetch(from_view("predictions")).frame["target"])
+        rows = current_results(warehouse).fetch(from_view("predictions"), Slicing(("run",)))
+        return list(rows.frame["target"])
 
     assert targets() == []
     run = add_run(warehouse, {("go", "f"): [row("a")]})
     assert targets() == ["a"]
     assert current_results(warehouse) is current_results(warehouse)
-    shutil.rmtree(run.folder)
+    run.delete()
     add_run(warehouse, {("go", "f"): [row("b")]})
     assert targets() == ["b"]
 
 
 def test_a_damaged_part_is_named(tmp_path):
     warehouse = Warehouse(tmp_path)
-    [part] = add_run(warehouse, {("go", "f"): [row()]}).parts("scores")
-    (part / "predictions.parquet").write_bytes(b"cut")
-    with pytest.raises(WarehouseError, match=r"go\.f.*depthlens runs check"):
+    run = add_run(warehouse, {("go", "f"): [row()]})
+    next(run.folder.rglob("file_sums.parquet")).write_bytes(b"cut")
+    with pytest.raises(WarehouseError, match=r"scores/go\..*depthlens runs check"):
         contents(overview.PAGE, select(warehouse, "run"))

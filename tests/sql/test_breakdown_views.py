@@ -6,8 +6,8 @@ from collections import Counter
 import pytest
 from typed_rows import add_run, row
 
+from warehouse.layout import Warehouse
 from warehouse.reader import connect
-from warehouse.store import Warehouse
 
 T_975_ONE_DF = 12.706205
 

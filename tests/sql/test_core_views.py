@@ -9,7 +9,7 @@ from scipy import stats
 from typed_rows import add_run, row
 
 from warehouse import reader
-from warehouse.store import Warehouse
+from warehouse.layout import Warehouse
 
 
 @pytest.fixture

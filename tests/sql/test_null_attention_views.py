@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from typed_rows import add_run, row
 
+from warehouse.layout import Warehouse
 from warehouse.reader import connect
-from warehouse.store import Warehouse
 
 WORKED = [
     row("get", null_ratios=[1, 1 / 8, 3 / 8, 5 / 8]),

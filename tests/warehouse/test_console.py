@@ -8,7 +8,7 @@ from typed_rows import add_run, row
 from warehouse import WarehouseError, console, reader, schemas
 from warehouse.console import Limits, run_query
 from warehouse.console_process import confined_connection
-from warehouse.store import Warehouse
+from warehouse.layout import Warehouse
 from warehouse.views import quote, views
 
 
@@ -71,7 +71,7 @@ def test_no_file_is_read_or_written(store, statement):
         "private": store.root.parent / "private.csv",
         "database": store.root.parent / "private.duckdb",
         "new": store.root.parent / "new.json",
-        "part": store.files(schemas.PREDICTIONS)[-1],
+        "part": next(store.parts.rglob("predictions.parquet")),
     }
     before = everything(store)
     with pytest.raises(duckdb.Error) as refusal, confined_connection(store, Limits()) as connection:

@@ -6,7 +6,7 @@ import pytest
 from typed_rows import add_run, row
 
 from warehouse import reader
-from warehouse.store import Warehouse
+from warehouse.layout import Warehouse
 
 T_975 = 4.302653  # For 2 degrees of freedom.
 

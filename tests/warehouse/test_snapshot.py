@@ -1,13 +1,15 @@
 import contextlib
+import itertools
 import shutil
 
 import duckdb
 import pytest
 from typed_rows import add_run, row
 
-from warehouse import WarehouseError, reader, schemas
-from warehouse.snapshot import current_files, write_snapshot
-from warehouse.store import Warehouse
+import depthlens
+from warehouse import WarehouseError, reader
+from warehouse.layout import Warehouse, entries
+from warehouse.snapshot import write_snapshot
 from warehouse.views import views
 
 FILES = {
@@ -53,18 +55,18 @@ def test_an_existing_file_is_kept(store, tmp_path):
 
 
 def test_a_file_made_while_copying_is_kept(store, tmp_path, monkeypatch):
-    def list_and_race(warehouse):
+    def list_and_race(*arguments):
         (tmp_path / "mine.duckdb").write_text("mine")
-        return current_files(warehouse)
+        return reader.list_contents(*arguments)
 
-    monkeypatch.setattr("warehouse.snapshot.current_files", list_and_race)
+    monkeypatch.setattr("warehouse.snapshot.list_contents", list_and_race)
     with pytest.raises(FileExistsError):
         write_snapshot(store, tmp_path / "mine.duckdb")
     assert (tmp_path / "mine.duckdb").read_text() == "mine"
 
 
 def test_a_failure_leaves_no_file(store, tmp_path):
-    store.files(schemas.PREDICTIONS)[-1].write_bytes(b"damaged")
+    next(store.parts.rglob("predictions.parquet")).write_bytes(b"damaged")
     with pytest.raises(WarehouseError, match=r"No snapshot was written.*predictions\.parquet"):
         write_snapshot(store, tmp_path / "out.duckdb")
     assert list(tmp_path.iterdir()) == [store.root]
@@ -77,13 +79,18 @@ def test_a_missing_warehouse_or_folder_is_named(store, tmp_path):
         write_snapshot(store, tmp_path / "none" / "out.duckdb")
 
 
-def test_runs_that_arrive_meanwhile_leave_no_orphan_rows(store, tmp_path, monkeypatch):
-    def list_then_publish(kind):
-        found = Warehouse(store.root).parts(kind)
-        add_run(Warehouse(store.root), FILES, name=f"after-{kind}")
+def test_results_that_arrive_meanwhile_leave_no_orphan_rows(store, tmp_path, monkeypatch):
+    arrivals, is_arriving = itertools.count(), []
+
+    def list_then_publish(folder):
+        found = entries(folder)
+        if not is_arriving and "/run/" in str(folder):
+            is_arriving.append(True)
+            add_run(store, {("go", f"new{next(arrivals)}"): [row()]})
+            is_arriving.clear()
         return found
 
-    monkeypatch.setattr(store, "parts", list_then_publish)
+    monkeypatch.setattr("warehouse.contents.entries", list_then_publish)
     write_snapshot(store, tmp_path / "out.duckdb")
     with duckdb.connect(tmp_path / "out.duckdb") as connection:
         counts = connection.execute(
@@ -91,3 +98,26 @@ def test_runs_that_arrive_meanwhile_leave_no_orphan_rows(store, tmp_path, monkey
             "(select count(*) from predictions join files using (run, file_id))"
         ).fetchone()
     assert counts[0] == counts[1] == counts[2] > 8
+
+
+def test_a_snapshot_of_one_run_holds_no_other(store, tmp_path):
+    depthlens.snapshot(tmp_path / "one.duckdb", run="other", warehouse=store.root)
+    with duckdb.connect(tmp_path / "one.duckdb") as connection:
+        for table in ("runs", "predictions", "files", "tokens"):
+            assert connection.sql(f"select distinct run from {table}").fetchall() == [("other",)]
+
+
+@pytest.mark.parametrize("damage", ["flip", "lose", "copy"])
+def test_views_sql_refuses_the_run_whose_files_differ_and_no_other(store, damage):
+    file = next((store.parts / "run").rglob("file_sums.parquet"))
+    if damage == "flip":
+        file.write_bytes(file.read_bytes().replace(b"PAR1", b"PAR2"))
+    elif damage == "lose":
+        shutil.rmtree(file.parent)
+    else:
+        shutil.copytree(file.parent, file.parent.with_name("go.copy"))
+    with contextlib.chdir(store.root), duckdb.connect() as connection:
+        connection.execute(store.script.read_text())
+        assert len(connection.sql("from accuracy where run = 'other'").fetchall()) == 3
+        with pytest.raises(duckdb.Error, match=r"parts/run/scores/go\..*depthlens runs check"):
+            connection.sql("from accuracy").fetchall()

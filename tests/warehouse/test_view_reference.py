@@ -6,8 +6,9 @@ from typed_rows import add_run, row
 from warehouse import reader, schemas
 from warehouse.console import Limits
 from warehouse.console_process import answer, confined_connection
+from warehouse.layout import Warehouse
+from warehouse.parts import Label
 from warehouse.reference import describe, recipes, updated_docs
-from warehouse.store import Warehouse
 from warehouse.views import View
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -19,10 +20,12 @@ def store(tmp_path_factory):
     mistake = row("x", correct=False, probability=0.95, target_rank=9)
     add_run(store, {("go", "f"): [mistake, row("y"), row("}", correct=False)]}, "a")
     run = add_run(store, {("go", "f"): [row("x"), row("y"), row("}", correct=False)]}, "b")
-    with store.stage("draws") as part:
-        skipped = {"run": "b", "language": "go", "draw": 1, "path": "tiny.go", "reason": "short"}
-        part.append(schemas.SKIPPED_FILES, skipped)
-        run.publish(part, "go.skipped")
+    with run.stage("draws") as part:
+        [draw] = run.rows(schemas.DRAWS)
+        draw |= {"draw": 2, "draw_id": "2", "files_drawn": 0}
+        part.append(schemas.DRAWS, draw)
+        part.append(schemas.SKIPPED_FILES, draw | {"path": "tiny.go", "reason": "short"})
+        run.publish(part, Label("go"))
     return store
 
 
