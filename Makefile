@@ -54,7 +54,7 @@ report sql: install
 	$(DEPTHLENS) $@ $(MORE)
 
 test: install
-	$(BIN)/pytest $(MORE)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=2 --dist=loadfile $(MORE)
 
 lint: install
 	$(BIN)/ruff check
@@ -64,6 +64,8 @@ lint: install
 
 bench: install
 	$(BIN)/python -m benchmarks.inference $(CORPUS)
+	$(BIN)/python -m benchmarks.functions $(CORPUS)
 	$(BIN)/python -m benchmarks.warehouse
+	$(BIN)/python -m benchmarks.crowded
 	$(if $(CORPUS),$(BIN)/python -m benchmarks.ngram $(CORPUS))
 	$(if $(CORPUS),$(BIN)/python -m benchmarks.ingest $(CORPUS))

@@ -11,6 +11,7 @@ import hashlib
 import string
 import zlib
 from datetime import datetime
+from functools import cache
 from itertools import islice, product
 from pathlib import Path
 from typing import Any
@@ -19,10 +20,15 @@ import numpy as np
 import pyarrow as pa
 
 from benchmarks.synthetic_baselines import write_baselines
+from depthlens.scoring.tags import store_tags, tag_patterns
 from ingest.languages import LANGUAGES
 from warehouse import schemas
+from warehouse.compaction import merge_small_parts
+from warehouse.layout import LENSES, Warehouse
+from warehouse.parts import Label
+from warehouse.preparing import prepare
 from warehouse.runs import StoredRun
-from warehouse.layout import Warehouse
+from warehouse.shelves import Shelf
 
 NAMES = [name for name, language in LANGUAGES.items() if language.default]
 LAYERS, HEADS, VOCABULARY = 12, 12, 50_000
@@ -57,52 +63,95 @@ class Vocabulary:
         return np.searchsorted(self._cumulative, random.random(shape)).astype(np.int32)
 
 
-def write_run(warehouse: Warehouse, predictions: int, name: str = "synthetic") -> None:
-    """The size is rounded up to whole files, equally many in each language."""
-    warehouse.prepare()
-    run, vocabulary = StoredRun(warehouse, name), Vocabulary()
-    run.create({})
+def write_run(
+    warehouse: Warehouse,
+    predictions: int,
+    name: str = "synthetic",
+    files_per_part: int = FILES_PER_PART,
+    baselines: bool = True,
+) -> None:
+    """The size is rounded up to whole files, equally many in each language.
+
+    Parts are published and merged as a job does it.
+    """
+    prepare(warehouse)
+    run, vocabulary = StoredRun(warehouse, name), _vocabulary()
     _write_record(run, vocabulary)
     files = -(-predictions // (TARGETS * len(NAMES)))
     for language in NAMES:
-        code = np.random.default_rng(zlib.crc32(language.encode()))
+        _write_draw(run, language, files)
         model = np.random.default_rng(zlib.crc32(f"{name} {language}".encode()))
-        key = {"run": name, "language": language}
-        with warehouse.stage("draws") as draws:
-            origin = {"source": "generated", "source_revision": None, "source_stamp": None}
-            counts = {"draw": 1, "files_wanted": files, "files_drawn": files, "drawn_at": WHEN}
-            label = LANGUAGES[language].label
-            draws.append(schemas.DRAWS, {**key, **origin, **counts, "label": label})
-            for first in range(0, files, FILES_PER_PART):
-                with warehouse.stage("scores") as scores:
-                    for number in range(first, min(first + FILES_PER_PART, files)):
-                        ids = vocabulary.draw(code, CONTEXT + TARGETS)
-                        file = {**key, **_file(ids, number, vocabulary)}
-                        rows = _predictions(ids[CONTEXT:], vocabulary, model)
-                        machine = {"device": "none", "versions": "generated", "scored_at": WHEN}
-                        draws.append(schemas.DRAWN_FILES, {**file, "token_ids": ids[None]})
-                        scores.append(schemas.PREDICTIONS, {**file, **rows})
-                        scores.append(schemas.HEADS, {**file, **_heads(model)})
-                        scored = {**file, **machine, "predictions": TARGETS}
-                        scores.append(schemas.SCORED_FILES, scored)
-                    run.publish(scores, f"{language}.{first}")
-            run.publish(draws, f"{language}.1")
-        write_baselines(run, language, model)
+        drawn = run.rows(schemas.DRAWN_FILES, language)
+        while batch := list(islice(drawn, files_per_part)):
+            _write_scores(run, language, batch, model)
+            merge_small_parts(run, "scores", language)
+        if baselines:
+            write_baselines(run, language, model)
+
+
+@cache
+def _vocabulary() -> Vocabulary:
+    return Vocabulary()
+
+
+def _write_draw(run: StoredRun, language: str, files: int) -> None:
+    code, file_ids = np.random.default_rng(zlib.crc32(language.encode())), []
+    key = {"run": run.name, "language": language, "draw": 1, "draw_id": "1"}
+    origin = {"source": "generated", "source_revision": None, "source_stamp": None}
+    counts = {"files_wanted": files, "files_drawn": files, "drawn_at": WHEN}
+    with run.stage("draws") as part:
+        part.append(schemas.DRAWS, key | origin | counts | {"label": LANGUAGES[language].label})
+        for number in range(files):
+            file = _file(_vocabulary().draw(code, CONTEXT + TARGETS), number, _vocabulary())
+            part.append(schemas.DRAWN_FILES, key | file)
+            file_ids.append(file["file_id"])
+        run.publish(part, Label(language, tuple(file_ids), files_so_far=files))
+
+
+def _write_scores(
+    run: StoredRun, language: str, files: list[dict[str, Any]], model: np.random.Generator
+) -> None:
+    machine = {"device": "none", "versions": "generated", "backend": None, "scored_at": WHEN}
+    with run.stage("scores") as part:
+        for file in files:
+            key = {name: file[name] for name in ("run", "language", "file_id", "repository")}
+            targets = np.array(file["token_ids"][CONTEXT:], np.int32)
+            part.append(schemas.PREDICTIONS, key | _predictions(targets, _vocabulary(), model))
+            part.append(schemas.HEADS, key | _heads(model))
+            part.append(schemas.SCORED_FILES, key | machine | {"predictions": TARGETS})
+        run.publish(part, Label(language, tuple(file["file_id"] for file in files)))
 
 
 def _write_record(run: StoredRun, vocabulary: Vocabulary) -> None:
-    names = ["model", "model_revision", "model_fingerprint", "tokenizer_fingerprint"]
+    names = ["model", "tokenizer", "model_revision", "model_fingerprint", "tokenizer_fingerprint"]
     record = {
         **dict.fromkeys(names, "generated"),
         **dict.fromkeys(["lens", "lens_fingerprint"], "logit"),
         **{"layers": LAYERS, "heads": HEADS, "context": CONTEXT, "predictions_per_file": TARGETS},
         **{"stride": 1, "precision": "fp32", "seed": 0, "null_threshold": 0.9, "created_at": WHEN},
+        **{"start_token": None, "min_context": CONTEXT, "keep_comments": False},
+        "excluded_source": None,
     }
     tokens = {"token_id": range(VOCABULARY), "token": vocabulary.text, "bytes": vocabulary.bytes}
-    with run.warehouse.stage("record") as part:
+    patterns = tag_patterns([("first", "project0/"), ("odd", "*[13579]")])
+    with run.stage("record") as part:
         part.append(schemas.RUNS, {"run": run.name, **record})
         part.append(schemas.TOKENS, {"run": run.name, **tokens})
-        run.publish(part, "0")
+        run.publish(part, Label(keys=("record",), identity=run.name), "0")
+    store_tags(run, patterns)
+    _write_cards(run.warehouse, record)
+
+
+def _write_cards(warehouse: Warehouse, record: dict[str, Any]) -> None:
+    lenses = Shelf(warehouse, LENSES)
+    size = {"source": "generated", "files": 8, "tokens": 1024, "checked_at": datetime.now()}
+    falling = np.linspace(1, 0.1, LAYERS - 1)
+    scores = {"kl": falling, "logit_kl": 2 * falling, "layer": range(1, LAYERS)}
+    scores |= {"agreement": 1 - falling / 2, "logit_agreement": 1 - falling}
+    with lenses.stage("cards") as part:
+        for language in NAMES:
+            part.append(schemas.LENS_CARDS, record | size | scores | {"language": language})
+        lenses.publish(part, Label())
 
 
 def _file(ids: np.ndarray, number: int, vocabulary: Vocabulary) -> dict[str, Any]:
@@ -112,6 +161,8 @@ def _file(ids: np.ndarray, number: int, vocabulary: Vocabulary) -> dict[str, Any
         "path": f"project{number // 4}/file{number}",
         "repository": f"project{number // 4}",
         "content": content,
+        "token_ids": ids[None],
+        "tags": [[]],
         "slice_start": 0,
         "targets": TARGETS,
     }
@@ -121,11 +172,14 @@ def _predictions(
     targets: np.ndarray, vocabulary: Vocabulary, random: np.random.Generator
 ) -> dict[str, Any]:
     ease = random.normal(0.85, 0.06) - 0.06 * np.log1p(targets)  # Rare tokens are harder.
+    ease -= 0.7 * (targets % 3 == 2)  # Some frequent ones are too, so best and worst differ.
     probability = np.clip(ease + random.normal(0, 0.2, TARGETS), 0.02, 0.999).astype(np.float32)
     correct = random.random(TARGETS) < probability
     guesses = vocabulary.draw(random, TARGETS)
     predicted = np.where(correct, targets, (guesses + (guesses == targets)) % VOCABULARY)
     depth = 1 + random.binomial(LAYERS - 1, (1 - probability) ** random.uniform(0.1, 2, TARGETS))
+    # As in real runs, about one prediction in twenty is a mistake of depth 1.
+    depth[~correct & (targets % 3 == 2) & (random.random(TARGETS) < 0.15)] = 1
     early = vocabulary.draw(random, TARGETS, 3).repeat(LAYERS // 3, axis=1)
     early = (early + (early == predicted[:, None])) % VOCABULARY
     layer_ids = np.where(np.arange(1, LAYERS + 1) < depth[:, None], early, predicted[:, None])
@@ -154,8 +208,8 @@ def _predictions(
         "deep_null_weight": weights[:, LAYERS // 2 - 1 :].mean(axis=1),
         "syntax": vocabulary.syntax.take(targets),
         "category": vocabulary.category.take(targets),
-        "lexeme_piece": 0,
-        "lexeme_pieces": 1,
+        "lexeme_piece": np.arange(TARGETS) % 5 // 4,  # Every fourth lexeme has two pieces.
+        "lexeme_pieces": 1 + np.arange(TARGETS) % 5 // 3,
         "lexeme_in_context": random.random(TARGETS) < probability,
     }
 

@@ -12,6 +12,7 @@ import statistics
 import subprocess
 import sys
 import time
+import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -24,10 +25,11 @@ from playwright.sync_api import Browser, sync_playwright
 from benchmarks.synthetic import write_run
 from depthlens.app import screens
 from depthlens.cli.terminal import print_table, say
+from depthlens.scoring.tags import store_tags, tag_patterns
 from reports.pages import PAGES
 from warehouse import reader
-from warehouse.runs import run_names
 from warehouse.layout import Warehouse
+from warehouse.runs import StoredRun
 from warehouse.views import views
 
 RUN, OTHER, REPEATS = "synthetic", "other", 3
@@ -50,7 +52,8 @@ def seconds(action: Callable[[], object]) -> float:
 
 
 def time_views(warehouse: Warehouse) -> Iterator[Timing]:
-    """On a new connection each time, so that no Parquet metadata is cached."""
+    """On a new connection each time, so that no Parquet metadata is cached. The median leaves
+    out the first try, which verifies the parts."""
     for name in sorted(views().keys() - DETAIL):
         times = []
         for _ in range(REPEATS):
@@ -59,7 +62,9 @@ def time_views(warehouse: Warehouse) -> Iterator[Timing]:
                 query = f"create table answer as from {name} {where}"
                 times.append(seconds(partial(connection.execute, query)))
                 empty = not connection.execute("from answer limit 1").fetchall()
-        yield "view", name, statistics.median(times), "no rows to read" if empty else ""
+        if empty:
+            sys.exit(f"{name} has no rows, so its time would say nothing.")
+        yield "view", name, statistics.median(times), ""
 
 
 def time_commands(warehouse: Warehouse) -> Iterator[Timing]:
@@ -89,12 +94,17 @@ def time_pages(warehouse: Warehouse, browser: Browser) -> Iterator[Timing]:
                 query = urlencode({"run": RUN, "tab": tab.lower().replace(" ", "-")})
                 times = []
                 for _ in range(REPEATS):
-                    warehouse.parts("record", RUN)[0].touch()  # As if results had just arrived.
+                    _forget_answers(warehouse)
                     times.append(seconds(partial(visit, f"{address}/{screen.path}?{query}")))
                 name = (
                     f"{screen.title}: {tab}" if len(tabs.get(screen.path, [])) > 1 else screen.title
                 )
                 yield "page", name, statistics.median(times), ""
+
+
+def _forget_answers(warehouse: Warehouse) -> None:
+    """A new part makes the server ask again, as when results have just arrived."""
+    store_tags(StoredRun(warehouse, RUN), tag_patterns([("none", uuid.uuid4().hex)]))
 
 
 @contextmanager
@@ -120,7 +130,7 @@ def main() -> None:
         sys.exit("Timing the pages needs Chromium or Chrome on PATH.")
     with TemporaryDirectory() as scratch, sync_playwright() as playwright:
         warehouse = Warehouse(Path(arguments.keep or scratch, str(arguments.predictions)))
-        for run in sorted({RUN, OTHER} - set(run_names(warehouse))):
+        for run in sorted({RUN, OTHER} - set(warehouse.run_names())):
             say(f"Generating {arguments.predictions:,} predictions.")
             write_run(warehouse, arguments.predictions, run)
         timings = [*time_views(warehouse), *time_commands(warehouse)]

@@ -82,6 +82,8 @@ def load(
     from inference.model.traced import TracedModel
 
     model = TracedModel.load(spec)
+    for note in filter(None, [model.device_note, model.adapter_note]):
+        progress.say(note)
     if (reading.start_token or 0) >= model.vocabulary_size:
         raise Error(f"The model {spec.name} lacks its tokenizer's start token. Use --bos never.")
     if begun is None:

@@ -6,10 +6,11 @@
 --     `token_ids[position + 1]`.
 select run, language, file_id, path, repository, 'test' as split, content, token_ids
 from stored_drawn_files
-semi join stored_scored_files using (run, language, file_id)
+join file_units using (run, language, file_id)
 
 union all
 
 select run, language, file_id, path, repository, split, content, token_ids
 from stored_training_files
-anti join stored_scored_files using (run, language, file_id)
+left join file_units using (run, language, file_id)
+where unit is null

@@ -2,5 +2,6 @@
 -- n-gram models have read are in `files` instead.
 select run, language, path, reason
 from stored_skipped_files
-semi join latest_draws using (run, language, draw_id)
-anti join stored_training_files using (run, language, path)
+join latest_draws using (run, language, draw_id)
+left join stored_training_files using (run, language, path)
+where file_id is null

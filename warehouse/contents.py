@@ -14,6 +14,8 @@ from warehouse.layout import LENSES, Warehouse, entries, read_part
 from warehouse.parts import NewerPart, Part, UnreadablePart
 from warehouse.schemas import LENS_KINDS, RUN_KINDS
 
+RECORD_AGAIN = "Copy it again, repeat the run's `depthlens infer`, or delete the run."
+
 
 @dataclass(frozen=True)
 class Share:
@@ -51,6 +53,7 @@ class Holding:
     replaced: list[Part] = field(default_factory=list)  # Other parts hold all that these do.
     waiting: list[Part] = field(default_factory=list)  # What these build on is not there.
     faults: list[Fault] = field(default_factory=list)
+    orphans: list[Fault] = field(default_factory=list)  # Signs that what they build on is lost.
 
     @property
     def parts(self) -> list[Part]:
@@ -95,7 +98,14 @@ class Contents:
     def faults(self, kind: str) -> list[Fault]:
         """Those that put this kind in doubt: first in what it builds on, then in itself."""
         basis = RUN_KINDS.get(kind)
-        return (self.faults(basis) if basis else []) or self[kind].faults
+        built_on_it = [other for other, its_basis in RUN_KINDS.items() if its_basis == kind]
+        orphans = [
+            orphan
+            for other in built_on_it
+            if kind != "record" and not set(self._names[other]) <= set(self._receipts[other])
+            for orphan in self[other].orphans
+        ]
+        return [*(self.faults(basis) if basis else []), *self[kind].faults, *orphans]
 
     def _list(self, tree: Path) -> dict[str, list[str]]:
         return {kind: entries(f"{tree}/{self.owner}/{kind}") for kind in reversed(self.kinds)}
@@ -119,8 +129,7 @@ class Contents:
         else:
             holding.shares += _newest_counts(parts, holding)
         if kind == "record" and not parts and not holding.faults and self._has_results():
-            remedy = "Copy it again, repeat the run's `depthlens infer`, or delete the run."
-            holding.faults.append(Fault(self._folder(kind, "0"), "is missing", remedy))
+            holding.faults.append(Fault(self._folder(kind, "0"), "is missing", RECORD_AGAIN))
         return holding
 
     def _read(self, kind: str, holding: Holding) -> Iterator[Part]:
@@ -182,7 +191,7 @@ class Contents:
         has_receipt = part.folder.name in self._receipts[part.folder.parent.name]
         is_being_fitted = part.label.training is not None  # Its training files come last.
         if not has_receipt and not is_being_fitted:
-            holding.faults.append(Fault(part.folder, problem))
+            holding.orphans.append(Fault(part.folder, problem))
 
 
 def _is_covered(folder: Path, receipt: Path, parts: list[Part]) -> bool:

@@ -66,7 +66,7 @@ def tagged_relation(table: StoredTable, owners: Sequence[Contents], tag: str) ->
         f"pattern_rows as ({relation(TAG_PATTERNS, owners)}) "
         f"from tags_of(drawn_rows, pattern_rows) where tag = {quote(tag)}"
     )
-    return f"from ({rows}) semi join ({tagged}) using (run, language, file_id)"
+    return f"select * exclude (tag) from ({rows}) join ({tagged}) using (run, language, file_id)"
 
 
 def first_fault(table: StoredTable, contents: Contents) -> Fault | None:

@@ -94,8 +94,6 @@ def started(
     begun = (plan.run, stored) if stored else None
     loaded = instruments.load(here, plan.settings, reading, progress, begun)
     model = loaded.model
-    if model.device_note and not hardware.scheduler:
-        progress.say(model.device_note)
     with ExitStack() as running:
         session = Session(
             plan.run,

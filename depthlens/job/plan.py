@@ -16,6 +16,7 @@ from depthlens.study import Study
 from ingest.languages import Language, choose_languages
 from ingest.sources import Source, open_source
 from warehouse import format_1, schemas
+from warehouse.contents import RECORD_AGAIN
 from warehouse.layout import Warehouse
 from warehouse.runs import StoredRun
 
@@ -50,8 +51,9 @@ class Plan:
 
     def check(self) -> None:
         """Refuse to add to a damaged run, or to mix results that were made in different ways."""
-        if self.run.contents()["record"].parts:
-            self.run.require_intact()
+        for fault in self.run.faults():
+            if fault.remedy != RECORD_AGAIN:  # This job writes it.
+                raise Error(str(fault))
         if record := RunRecord.read(self.run):
             stored, wanted = asdict(record.settings), asdict(self.settings)
             for place in ("model", "lens", "tokenizer"):  # Fingerprints will tell.

@@ -7,7 +7,7 @@
 --     is other text of the same file.
 -- targets: How many they use. 0 where the two slices do not meet.
 -- same_slice: The two runs have exactly the same targets in this file.
-with slices as (
+with slices as not materialized (
     select
         run,
         language,
@@ -17,7 +17,7 @@ with slices as (
         slice_start + min_context as start,
         slice_start + min_context + targets as stop
     from stored_drawn_files
-    semi join stored_scored_files using (run, language, file_id)
+    join file_units using (run, language, file_id)
     join stored_runs using (run)
 )
 

@@ -14,8 +14,8 @@ import pytest
 import tiny
 import torch
 import typer
-from conftest import Project
 from nbclient import NotebookClient
+from projects import Project
 
 import depthlens
 from depthlens.cli import app

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 import duckdb
 import pytest
 import tiny
-from conftest import Project
+from projects import Project
 
 import depthlens
 from depthlens.job import storing

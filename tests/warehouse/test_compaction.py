@@ -9,7 +9,9 @@ import tiny
 import depthlens
 from depthlens.job import storing
 from warehouse import compaction
-from warehouse.schemas import TABLES
+
+SUMMARIES = ["accuracy", "calibration", "lexeme_accuracy", "depth_histogram", "null_spread"]
+SUMMARIES += ["null_correlations", "token_rankings", "token_confusions", "null_attention_by_token"]
 
 
 @pytest.fixture
@@ -42,24 +44,23 @@ def test_a_merge_leaves_the_files_that_a_running_query_has_listed(long_job):
     assert all(part.exists() for part in listed)
 
 
-def test_sums_equal_those_of_the_predictions_where_parts_overlap(long_job, other_project):
+def test_summaries_count_a_file_once_where_parts_overlap(long_job, other_project):
     long_job.score(files=5, run="r")
     depthlens.runs_compact(warehouse=long_job.warehouse)
     other_project.score(source=long_job.source, files=2, run="r")
     shutil.copytree(other_project.warehouse, long_job.warehouse, dirs_exist_ok=True)
-    connection = depthlens.connect(long_job.warehouse)
-    assert connection.sql("select count(*) from predictions").fetchall() == [(100,)]
-    for table in TABLES.values():
-        if table.sums_of:
-            stored = connection.sql(f"from {table.relation} order by all").df()
-            fresh = connection.sql(f"from {table.name}_of(stored_predictions) order by all").df()
-            pd.testing.assert_frame_equal(stored, fresh, check_dtype=False)
+    other_project.score(source=long_job.source, files=5, run="r")
+    merged, clean = (depthlens.run(warehouse=p.warehouse) for p in (long_job, other_project))
+    assert len(merged.table("predictions")) == 100
+    for view in SUMMARIES:
+        assert len(clean.table(view)), view
+        pd.testing.assert_frame_equal(merged.table(view), clean.table(view), obj=view)
 
 
 def test_summaries_read_no_predictions(project):
     run = project.score()
     next(project.warehouse.rglob("predictions.parquet")).write_bytes(b"cut")
-    for view in ("accuracy", "calibration", "null_spread", "null_correlations", "lexeme_accuracy"):
+    for view in SUMMARIES:
         assert len(run.table(view))
     with pytest.raises(depthlens.Error, match=r"predictions\.parquet"):
         run.table("accuracy", excluded_characters=";")

@@ -9,7 +9,7 @@ import shutil
 import duckdb
 import pytest
 import tiny
-from conftest import Project
+from projects import Project
 
 import depthlens
 from warehouse import checksums

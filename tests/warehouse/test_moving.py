@@ -31,7 +31,7 @@ def test_a_run_travels_with_its_lens_and_goes_on_from_other_folders(
     depthlens.lens_check(run=run)
     file = packed(files=2, model=model, lens=lens)
     assert "2/2" in other_project.run("runs", "import", file).stdout
-    for view in ("runs", "ngram_baselines", "ngram_predictions", "lens_cards", "skipped_files"):
+    for view in ("runs", "ngram_baselines", "ngram_predictions", "lens_cards", "files"):
         rows = other_project.rows(f"from {view} order by all")
         assert rows and rows == project.rows(f"from {view} where run = 'r' order by all")
 
