@@ -101,6 +101,8 @@ def _write_draw(run: StoredRun, language: str, files: int) -> None:
     counts = {"files_wanted": files, "files_drawn": files, "drawn_at": WHEN}
     with run.stage("draws") as part:
         part.append(schemas.DRAWS, key | origin | counts | {"label": LANGUAGES[language].label})
+        paths = [f"other/file{number}" for number in range(20_000)]
+        part.append(schemas.SKIPPED_FILES, key | {"path": paths, "reason": "not drawn"})
         for number in range(files):
             file = _file(_vocabulary().draw(code, CONTEXT + TARGETS), number, _vocabulary())
             part.append(schemas.DRAWN_FILES, key | file)
