@@ -1,11 +1,17 @@
 """Opens code the way that a run reads it."""
 
+import os
+from typing import Any
+
+from depthlens.errors import Error
 from depthlens.progress import Progress
 from depthlens.settings import RunSettings
 from depthlens.study import pairs
 from ingest.languages import Language
 from ingest.selection import Pool
 from ingest.sources import Source, open_source
+from warehouse.checksums import cache_folder, checksum_of
+from warehouse.staging import scratch_folder
 
 
 def open_code(spec: str, settings: RunSettings, find_repositories: bool = True) -> Source:
@@ -18,3 +24,25 @@ def open_pool(
 ) -> Pool:
     with progress.bar(f"Reading {language.label}", "files") as advance:
         return Pool(source, language, settings.seed, lambda _: advance(1), settings.keep_comments)
+
+
+def as_location(source: Any) -> Any:
+    """A data set in memory becomes a table in the cache, which resumed jobs and baselines read.
+
+    The table is named after its content, so that equal rows fill the same run.
+    """
+    if source is None or isinstance(source, str | os.PathLike):
+        return source
+
+    from datasets import Dataset
+
+    if not isinstance(source, Dataset):
+        raise Error(
+            f"A source is a path, a name or a datasets.Dataset, not a {type(source).__name__}. "
+            "Of a DatasetDict, give one split."
+        )
+    with scratch_folder(cache_folder() / "sources") as scratch:
+        source.to_parquet(scratch / "rows")
+        name = f"dataset-{checksum_of(scratch / 'rows').sha256[:16]}.parquet"
+        table = scratch.with_name(name)
+        return table if table.exists() else (scratch / "rows").replace(table)

@@ -59,7 +59,7 @@ def load_study(name: str | os.PathLike[str] | None = None, **flags: Any) -> Stud
 def pairs(texts: tuple[str, ...], flag: str, form: str) -> list[tuple[str, str]]:
     split = [text.partition("=") for text in texts]
     for name, equals, value in split:
-        if not (name and value):
+        if not (name and equals):
             raise Error(f"{flag} takes {form}, not {name + equals + value!r}.")
     return [(name, value) for name, _, value in split]
 

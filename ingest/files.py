@@ -13,6 +13,7 @@ class CleanFile:
     file_id: str
     data: bytes
     raw: RawFile
+    twin_id: str  # The id that it has under the other choice about comments.
 
 
 def prepare(
@@ -20,11 +21,16 @@ def prepare(
 ) -> CleanFile | Skipped:
     if isinstance(file, Skipped):
         return file
-    text = unify_line_ends(file.text) if keep_comments else clean(file.text, language)
+    whole, cleaned = unify_line_ends(file.text), clean(file.text, language)
+    text, twin = (whole, cleaned) if keep_comments else (cleaned, whole)
     if not text.strip():
         return Skipped(file.path, "empty: no code")
     try:
         data = text.encode()
     except UnicodeEncodeError:  # bytes that did not decode have outlived the comments
         return Skipped(file.path, "wrong encoding: not UTF-8")
-    return CleanFile(hashlib.sha256(data).hexdigest()[:16], data, file)
+    return CleanFile(_id_of(data), data, file, _id_of(twin.encode(errors="surrogatepass")))
+
+
+def _id_of(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:16]

@@ -68,10 +68,6 @@ class Pool:
     def __len__(self) -> int:
         return len(self._ranking)
 
-    @property
-    def file_ids(self) -> set[str]:
-        return set(self._spill.entries)
-
     def draw(
         self,
         tokenizer: Tokenizer,
@@ -93,8 +89,8 @@ class Pool:
         for entry in self._ranking:
             if entry.file_id in self._earlier:
                 continue
-            if entry.file_id in exclude:
-                reasons[entry.file_id] = exclude[entry.file_id]
+            if excluded_id := entry.known_in(exclude):
+                reasons[entry.file_id] = exclude[excluded_id]
             elif any(path in edited for path, _ in entry.copies):
                 reasons[entry.file_id] = "an earlier version is in the run"
             elif entry.size < min_context:  # at most a token per byte, and a dummy prefix
@@ -128,7 +124,7 @@ class Pool:
 
     def spare(self, tokenizer: Tokenizer, exclude: Container[str]) -> Iterator[CodeFile]:
         """Files of any length, starting with those that a draw would reach last."""
-        entries = (entry for entry in reversed(self._ranking) if entry.file_id not in exclude)
+        entries = (entry for entry in reversed(self._ranking) if not entry.known_in(exclude))
         for file in self._tokenise(entries, tokenizer):
             if tokenizer.spells(file.content, file.token_ids):
                 yield file
@@ -152,11 +148,11 @@ class Pool:
                 yield CodeFile(entry.file_id, entry.path, entry.repository, text, ids, entry.tags)
 
 
-def cleaned_ids(source: Source, language: Language, keep_comments: bool = False) -> set[str]:
+def cleaned_ids(source: Source, language: Language) -> set[str]:
     """The id of every file that a source has in a language, for keeping them out of a draw."""
     ids = set()
     for raw in source.read_all(language):
-        file = prepare(raw, language, keep_comments)
+        file = prepare(raw, language, keep_comments=False)
         if isinstance(file, CleanFile):
             ids.add(file.file_id)
         elif file.reason.startswith("unreadable"):

@@ -2,6 +2,7 @@
 
 import contextlib
 import tempfile
+from collections.abc import Container
 from dataclasses import dataclass, field
 
 from ingest import IngestError
@@ -17,6 +18,11 @@ class Entry:
     size: int
     copies: list[tuple[str, str]] = field(default_factory=list)
     tags: tuple[str, ...] = ()  # of all copies
+    twin_ids: tuple[str, ...] = ()  # of all copies, under the other choice about comments
+
+    def known_in(self, ids: Container[str]) -> str | None:
+        """The id under which these have it, with or without its comments."""
+        return next((own for own in (self.file_id, *self.twin_ids) if own in ids), None)
 
     @property
     def path(self) -> str:
@@ -47,6 +53,8 @@ class Spill:
                     "Free some space, or set TMPDIR to a larger disk."
                 ) from error
         entry = self.entries[file_id]
+        if file.twin_id not in entry.twin_ids:
+            entry.twin_ids += (file.twin_id,)
         entry.copies.append((raw.path, raw.repository or ""))
         if raw.tags:
             entry.tags = tuple(sorted({*entry.tags, *raw.tags}))

@@ -7,6 +7,4 @@
 -- rank_mrr: The mean of 1/target_rank, per file, then over files.
 -- perplexity: Pooled over targets.
 -- bits_per_byte: Pooled over targets. Unlike perplexity, it compares across tokenizers.
-with all_files as (select *, null as tag from file_accuracy)
-
-select * exclude (tag) from means_over_files(all_files)
+from means_over_files(file_accuracy)

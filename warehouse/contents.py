@@ -231,7 +231,7 @@ def _newest_counts(newest_first: list[Part], holding: Holding) -> list[Share]:
 def _first_draw_counts(draws: list[Part], holding: Holding) -> Iterator[Share]:
     """Draws of one source nest, so together they hold as many files as the largest says."""
     taken: dict[str, frozenset[str]] = defaultdict(frozenset)
-    for part in sorted(draws, key=lambda part: (part.label.files_so_far or 0, part.folder.name)):
+    for part in sorted(draws, key=lambda p: (p.label.files_so_far or 0, p.written, p.folder.name)):
         earlier = taken[part.label.language]
         together = len(earlier | part.keys)
         if together == max(len(earlier), part.label.files_so_far or together):

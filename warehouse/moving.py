@@ -121,8 +121,8 @@ def _is_held(part: Part, ours: Contents) -> bool:
     kind = part.folder.parent.name
     if any(other.digest == part.digest for other in ours[kind].parts):
         return True
-    # Of any other kind, both sides' parts are kept, and the newer one counts.
-    is_interchangeable = kind in ("record", "draws", "scores", "translators")
+    # Of any other kind, both sides' parts are kept. A draw builds on those before it.
+    is_interchangeable = kind in ("record", "scores", "translators")
     return (
         is_interchangeable and bool(part.keys) and part.keys <= ours[kind].keys(part.label.language)
     )

@@ -9,6 +9,8 @@ from depthlens.errors import Error
 from depthlens.progress import Progress
 
 if TYPE_CHECKING:
+    from datasets import Dataset
+
     from depthlens.tracing.trace import Trace
 
 # Texts of the form NAME=VALUE, or a mapping from names to values.
@@ -21,10 +23,10 @@ def infer(
     lang: str | Iterable[str] | None = None,
     study: Location | None = None,
     run: str | None = None,
-    source: Location | None = None,
+    source: "Location | Dataset | None" = None,
     column: Pairs | None = None,
     tag: Pairs | None = None,
-    exclude: Location | None = None,
+    exclude: "Location | Dataset | None" = None,
     keep_comments: bool | None = None,
     model: Location | None = None,
     revision: str | None = None,
@@ -56,10 +58,12 @@ def infer(
 
     from depthlens.scoring.infer import score_study
     from depthlens.settings import Hardware
+    from depthlens.sources import as_location
     from depthlens.study import KEYS, load_study
     from warehouse.layout import Warehouse
 
     hardware = Hardware(device, backend, batch_size, workers, scheduler)
+    arguments |= {"source": as_location(source), "exclude": as_location(exclude)}
     asked = load_study(study, **{key: arguments[key] for key in KEYS})
     stored = score_study(Warehouse(warehouse), asked, several(lang), run, hardware, progress)
     return Run(stored.name, stored.warehouse.root)

@@ -1,6 +1,7 @@
 """`ngram fit`: bring a run's baselines up to date with the files that it has scored."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache, cached_property
 from typing import Any
@@ -16,6 +17,7 @@ from depthlens.progress import Progress
 from depthlens.record import RunRecord, tokenizer_of
 from depthlens.sources import open_code, open_pool
 from inference.ngram import Counts, NgramSettings, build, tune
+from ingest import IngestError
 from ingest.languages import LANGUAGES, find_language
 from ingest.sources import Source
 from ingest.tokens import Tokenizer
@@ -164,11 +166,11 @@ class _Fitter:
         return "sample:train" if source == "sample" else source
 
     def _open_afresh(self, spec: str) -> Source:
-        """The run's --column settings are for its own sources."""
+        """With the run's --column settings, if it has those columns."""
         settings, repositories = self.record.settings, self.record.finds_repositories
-        plain = open_code(spec, replace(settings, columns=()), repositories)
-        is_own = any(draw["source"] == plain.name for draw in self.run.rows(schemas.DRAWS))
-        return open_code(spec, settings, repositories) if is_own else plain
+        with suppress(IngestError):
+            return open_code(spec, settings, repositories)
+        return open_code(spec, replace(settings, columns=()), repositories)
 
     def _counts(self, parts: NgramParts, training: TrainingSet, order: int) -> Counts:
         if (counts := parts.counts()) and counts.order >= order:

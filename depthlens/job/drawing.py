@@ -80,7 +80,7 @@ def _draw(
     earlier = [(f["file_id"], f["path"]) for f in plan.drawn_files(language, ["file_id", "path"])]
     exclude = dict.fromkeys(fitted, "the lens was fitted on it")
     if plan.excluded:
-        excluded_ids = cleaned_ids(plan.excluded, language, settings.keep_comments)
+        excluded_ids = cleaned_ids(plan.excluded, language)
         exclude |= dict.fromkeys(excluded_ids, "also in the excluded source")
     key = {
         "run": plan.run.name,

@@ -8,13 +8,11 @@ create or replace macro perplexity(loss, predictions) as exp(loss / predictions)
 create or replace macro bits(loss) as loss / ln(2);
 create or replace macro bits_per_byte(loss, bytes) as bits(loss) / bytes;
 
--- Each file's metrics in each scope, from rows shaped as `file_sums`.
+-- Each file's metrics in each scope, from rows shaped as `file_sums`. They may have an `other_run`.
 create or replace macro file_metrics_of(sums) as table
 with tiers as (
     select
-        run,
-        language,
-        file_id,
+        columns('^(run|other_run|language|file_id)$'),
         tier,
         sum(predictions)::bigint as predictions,
         sum(hits)::bigint as hits,
@@ -24,13 +22,11 @@ with tiers as (
         sum(loss) as loss,
         sum(bytes)::bigint as bytes
     from query_table(sums)
-    group by run, language, file_id, tier
+    group by all
 )
 
 select
-    run,
-    language,
-    file_id,
+    columns('^(run|other_run|language|file_id)$'),
     scope,
     sum(predictions)::bigint as predictions,
     top1(sum(hits), sum(predictions)) as top1,
@@ -41,7 +37,7 @@ select
     sum(bytes)::bigint as bytes
 from tiers
 join scopes on tier >= lowest_tier
-group by run, language, file_id, scope;
+group by all;
 
 -- The metrics that two runs are compared on, for a row of `file_metrics_of`. Over any set of
 -- files, a metric is sum(total) / sum(weight).

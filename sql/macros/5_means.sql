@@ -1,11 +1,9 @@
--- Means over files with their intervals, from rows of `file_accuracy` that each have a `tag`.
+-- Means over files with their intervals, from rows of `file_accuracy`, which may have a `tag`.
 create or replace macro means_over_files(metrics) as table
 with units as (
     select
-        run,
-        language,
-        tag,
-        scope,
+        columns('^(run|language|tag|scope)$'),
+        unit,
         count(*) as files,
         count(mrr) as files_with_hits,
         sum(predictions) as predictions,
@@ -16,15 +14,12 @@ with units as (
         sum(loss) as loss,
         sum(bytes) as bytes
     from query_table(metrics)
-    group by run, language, tag, scope, unit
+    group by all
 ),
 
 means as (
     select
-        run,
-        language,
-        tag,
-        scope,
+        columns('^(run|language|tag|scope)$'),
         sum(files)::bigint as files,
         sum(predictions)::bigint as predictions,
         sum(top1_sum) / sum(files) as top1,
@@ -38,14 +33,11 @@ means as (
         perplexity(sum(loss), sum(predictions)) as perplexity,
         bits_per_byte(sum(loss), sum(bytes)) as bits_per_byte
     from units
-    group by run, language, tag, scope
+    group by all
 )
 
 select
-    run,
-    language,
-    tag,
-    scope,
+    columns('^(run|language|tag|scope)$'),
     files,
     predictions,
     top1,

@@ -1,8 +1,7 @@
 -- One row per file, tier and syntax class: the terms of every metric and correlation.
+-- Where the rows have an `other_run`, each pair of runs is summed apart.
 select
-    run,
-    language,
-    file_id,
+    columns('^(run|other_run|language|file_id)$'),
     token_tier(target) as tier,
     syntax,
     count(*) as predictions,
@@ -36,4 +35,4 @@ from (
         deep_null_weight::double as weight
     from query_table(source)
 )
-group by run, language, file_id, token_tier(target), syntax
+group by all

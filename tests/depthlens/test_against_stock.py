@@ -79,19 +79,28 @@ def test_every_column_equals_the_stock_loop(project, tmp_path, architecture, str
     assert np.array(by_layer) == pytest.approx(np.stack([ratios.mean(1), sampled], 1), abs=1e-6)
 
 
-@pytest.mark.parametrize(
-    "architecture",
-    ["qwen2", "qwen3", "starcoder2", "gpt_bigcode", "phi", "gptj", "granite", "gemma2"],
-)
-def test_other_architectures_give_their_own_results(project, tmp_path, architecture):
-    model = tiny.save_model(tmp_path / "model", architecture)
-    study = tmp_path / "study.toml"
-    study.write_text("null_threshold = 0.5")
-    project.infer(model=model, study=study, files=1, predictions=9)
-    network = tiny.load_network(model)
-    trunk = network.base_model
-    norm = next(getattr(trunk, n) for n in ("norm", "ln_f", "final_layernorm") if hasattr(trunk, n))
-    assert_equal_to_stock(project, network, lambda h, _: network.lm_head(norm(h)), threshold=0.5)
+@pytest.mark.parametrize(("stride", "workers"), [(1, None), (5, None), (16, None), (5, 1)])
+def test_an_adapter_with_a_start_token_on_whole_functions(project, tmp_path, stride, workers):
+    base = tiny.save_model(tmp_path / "base", "llama")
+    adapted = tiny.save_adapter(tmp_path / "adapter", base).get_base_model()
+    functions = ["x = 1\n", "y = max(x)\n", *(tiny.program(n, lines=n) for n in (1, 2, 3))]
+    table = tmp_path / "functions.jsonl"
+    table.write_text("\n".join(json.dumps({"body": code}) for code in functions))
+    flags = {"source": table, "column": "code=body", "min_context": 1, "predictions": 1000}
+    project.score(
+        model=tmp_path / "adapter", stride=stride, workers=workers, null_threshold=0.5, **flags
+    )
+
+    def logit_lens(states, _):
+        return adapted.lm_head(adapted.model.norm(states))
+
+    rows, _ = assert_equal_to_stock(project, adapted, logit_lens, threshold=0.5)
+    lengths = {row["file_id"]: len(row["token_ids"]) for row in rows}
+    assert len(lengths) == 5 and min(lengths.values()) < 16 < max(lengths.values())
+    assert [(row["file_id"], row["position"]) for row in rows] == [
+        (file_id, at) for file_id, length in lengths.items() for at in range(1, length)
+    ]
+    assert all(row["context_length"] == row["position"] + 1 for row in rows if row["position"] < 16)
 
 
 def test_a_real_model_with_the_auto_lens(project):

@@ -232,3 +232,8 @@ def test_a_token_in_a_git_url_reaches_no_record_or_message(project):
     settings = [path.read_text() for path in project.warehouse.glob("parts/**/*.json")]
     assert project.value("select count(*) from files") == 4
     assert "s3cret" not in f"{result.output}{stored}{settings}"
+
+
+def test_raising_files_beyond_what_the_source_has_changes_nothing(project):
+    for files in range(4, 10):
+        assert project.score(files=files).table("runs")["files_scored"].item() == 4

@@ -140,7 +140,7 @@ def test_kept_comments_lose_nothing_but_their_kind_of_line_end(tokenizer):
     with pool_of([RawFile("a.py", '"""Doc."""\r\nx = 1  # one \r\n')], keep_comments=True) as pool:
         (file,) = pool.draw(tokenizer, 1, 1)
         assert file.content == '"""Doc."""\nx = 1  # one \n'
-        assert pool.file_ids == {hashlib.sha256(file.content.encode()).hexdigest()[:16]}
+        assert file.file_id == hashlib.sha256(file.content.encode()).hexdigest()[:16]
 
 
 def test_a_file_has_the_tags_of_all_its_copies(tokenizer):
@@ -149,14 +149,17 @@ def test_a_file_has_the_tags_of_all_its_copies(tokenizer):
         assert [file.tags for file in pool.draw(tokenizer, 1, 1)] == [("easy", "test")]
 
 
-@pytest.mark.parametrize(("keep_comments", "shared"), [(False, 2), (True, 1)])
-def test_a_fine_tuning_set_without_labels_excludes_in_any_language(tmp_path, keep_comments, shared):
+@pytest.mark.parametrize("keep_comments", [False, True])
+def test_a_fine_tuning_set_without_labels_excludes_in_any_language(
+    tmp_path, tokenizer, keep_comments
+):
     rows = [{"text": FILES[0].text}, {"text": FILES[1].text + "# seen\n"}, {"text": "other"}]
     source = open_source(str(write(tmp_path, {"set.jsonl": jsonl(rows)}) / "set.jsonl"))
-    assert len(cleaned_ids(source, find_language("go"), keep_comments)) == 3
+    assert len(cleaned_ids(source, find_language("go"))) == 3
+    exclude = dict.fromkeys(cleaned_ids(source, find_language("python")), "seen")
     with pool_of(FILES, keep_comments=keep_comments) as pool:
-        ids = cleaned_ids(source, find_language("python"), keep_comments)
-        assert len(ids & pool.file_ids) == shared
+        assert len(list(pool.draw(tokenizer, len(FILES), 0, exclude))) == len(FILES) - 2
+        assert {file.path for file in pool.skipped()} == {FILES[0].path, FILES[1].path}
 
 
 def test_spare_files_come_from_the_other_end(tokenizer):

@@ -243,13 +243,13 @@ def test_tables_that_are_no_shards_are_named(publish):
         Skipped("python/more.jsonl", "another format than the shards", 0),
         Skipped("python3/0.parquet", "not in a language's folder", 0),
     }
-    assert len(cleaned_ids(source, PYTHON, False)) == 5
+    assert len(cleaned_ids(source, PYTHON)) == 5
 
 
 def test_an_exclusion_set_has_no_budget(publish, monkeypatch):
     monkeypatch.setattr(dataset, "BUDGET_FILES", 3)
     expected = {hashlib.sha256(f"int x = {n};\n".encode()).hexdigest()[:16] for n in range(80)}
-    assert cleaned_ids(publish(STACK), CPP, False) == expected
+    assert cleaned_ids(publish(STACK), CPP) == expected
 
 
 def test_a_column_is_chosen_or_refused(publish):

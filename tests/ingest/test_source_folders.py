@@ -85,7 +85,7 @@ def test_what_cannot_be_opened_is_skipped_unless_it_is_the_source(tmp_path, monk
     denied = "unreadable: Permission denied"
     assert outcomes(tmp_path) == {"a.py": "read", "locked.py": denied, "locked/": denied}
     with pytest.raises(IngestError, match=r"Cannot exclude all of .* locked/ is unreadable"):
-        cleaned_ids(open_source(str(tmp_path)), PYTHON, False)
+        cleaned_ids(open_source(str(tmp_path)), PYTHON)
     with pytest.raises(IngestError, match="Permission denied"):
         outcomes(tmp_path / "locked")
 
@@ -193,7 +193,7 @@ def test_a_legacy_encoding_matters_only_in_what_is_scored(tmp_path, keep_comment
 
 def test_an_exclusion_set_includes_what_git_ignores(tmp_path):
     write(tmp_path, {".gitignore": "train/", "train/a.py": "x"})
-    assert len(cleaned_ids(open_source(str(tmp_path)), PYTHON, False)) == 1
+    assert len(cleaned_ids(open_source(str(tmp_path)), PYTHON)) == 1
 
 
 def test_installed_code_is_known_by_its_marks(tmp_path):

@@ -58,6 +58,7 @@ def test_summaries_count_a_file_once_where_parts_overlap(long_job, other_project
 
 
 def test_summaries_read_no_predictions(project):
+    project.flags["predictions"] = 200
     run = project.score()
     next(project.warehouse.rglob("predictions.parquet")).write_bytes(b"cut")
     for view in SUMMARIES:

@@ -7,10 +7,12 @@ It holds a tiny random model's run on the bundled sample, with a lens card and a
 import gzip
 import json
 import shutil
+import subprocess
 from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
+import tiny
 
 import depthlens
 from depthlens.record import RunRecord
@@ -123,3 +125,15 @@ def test_a_folder_lost_from_it_is_noticed_without_receipts(old, lost):
     shutil.rmtree(old.warehouse / "parts" / "format-1" / lost)
     with pytest.raises(depthlens.Error, match=r"The part .* (is missing|has lost)"):
         depthlens.sql("from ngram_comparison", warehouse=old.warehouse)
+
+
+def test_it_goes_on_with_files_as_its_units(old, tmp_path):
+    for name in "ab":
+        tiny.write_code(tmp_path / "clones" / name, 1, suffixes=("kt",), lines=12 + (name == "b"))
+        subprocess.run(["git", "init", "-q", tmp_path / "clones" / name], check=True)
+    flags = {"lens": "auto", "context": 32, "predictions": 60, "lang": "kotlin"}
+    for name, repositories in {"format-1": 0, "new": 2}.items():
+        files = old.score(run=name, source=tmp_path / "clones", **flags).table(
+            "files", lang="kotlin"
+        )
+        assert (len(files), files["repository"].nunique()) == (2, repositories)
