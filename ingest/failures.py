@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
-Result = TypeVar("Result")
+Reply = TypeVar("Reply")
 
 LFS_ADVICE = "it is only a Git LFS pointer. Run `git lfs pull` in its repository."
 _LFS_MARK = b"version https://git-lfs"
@@ -25,7 +25,7 @@ def is_lfs_pointer(file: Path) -> bool:
     return False
 
 
-def patiently(request: Callable[[], Result]) -> Result:
+def patiently(request: Callable[[], Reply]) -> Reply:
     """Repeat a request while the Hub answers that it is busy."""
     for pause in _PAUSES_SECONDS:
         try:

@@ -18,7 +18,7 @@ def infer(
         str | None, option("--run", "NAME", "Default: a name that follows from the settings.")
     ] = None,
     source: options.SourceSpec = None,
-    column: options.Columns = None,
+    column: options.ColumnChoices = None,
     tag: Annotated[
         list[str] | None, option("--tag", "NAME=GLOB", "Tag the files that match. Repeatable.")
     ] = None,

@@ -23,7 +23,7 @@ app = typer.Typer(
 @app.command()
 def fit(
     source: options.SourceSpec = None,
-    column: options.Columns = None,
+    column: options.ColumnChoices = None,
     model: options.ModelName = None,
     revision: options.Revision = None,
     tokenizer: options.TokenizerName = None,
@@ -56,7 +56,7 @@ def check(
         str | None, options.option("--run", "NAME", "Take model, lens and sources from a run.")
     ] = None,
     source: options.SourceSpec = None,
-    column: options.Columns = None,
+    column: options.ColumnChoices = None,
     model: options.ModelName = None,
     revision: options.Revision = None,
     tokenizer: options.TokenizerName = None,

@@ -19,11 +19,13 @@ app = typer.Typer(
 SMOOTHINGS = "mle, laplace, add-k, interpolation, stupid-backoff, kneser-ney or cache."
 
 K = Annotated[float | None, option("--k", "X", "For add-k. Default: tuned on held-out files.")]
-Language = Annotated[str | None, option("--lang", "L", "Needed when there are several.")]
+OneLanguage = Annotated[str | None, option("--lang", "L", "Needed when there are several.")]
 Order = Annotated[int, typer.Option("--order", metavar="N", help="The n of the n-grams.")]
 Smoothing = Annotated[str, typer.Option("--smoothing", metavar="S", help=SMOOTHINGS)]
-Source = Annotated[str | None, option("--source", "SRC", "Count this code, and use no run.")]
-Model = Annotated[str | None, option("--model", "ID|DIR", "With --source: whose tokenizer to use.")]
+CountedSource = Annotated[str | None, option("--source", "SRC", "Count this code, and use no run.")]
+TokenizerModel = Annotated[
+    str | None, option("--model", "ID|DIR", "With --source: whose tokenizer to use.")
+]
 
 
 @app.command()
@@ -70,13 +72,13 @@ def fit(
 def suggest(
     code: Annotated[str, typer.Argument(help="The code so far, or - to read it from stdin.")],
     top: Annotated[int, typer.Option("--top", metavar="N")] = 10,
-    lang: Language = None,
+    lang: OneLanguage = None,
     order: Order = DEFAULT_ORDER,
     smoothing: Smoothing = DEFAULT_SMOOTHING,
     k: K = None,
     run: RunName = None,
-    source: Source = None,
-    model: Model = None,
+    source: CountedSource = None,
+    model: TokenizerModel = None,
     warehouse: WarehouseDir = None,
 ) -> None:
     """Show the most likely next tokens, with their probabilities.
@@ -96,13 +98,13 @@ def sample(
     code: Annotated[str, typer.Argument(help="Code to continue, or - to read it from stdin.")] = "",
     length: Annotated[int, typer.Option("--length", metavar="N", help="In tokens.")] = 100,
     seed: Annotated[int, typer.Option("--seed", metavar="N")] = 0,
-    lang: Language = None,
+    lang: OneLanguage = None,
     order: Order = DEFAULT_ORDER,
     smoothing: Smoothing = DEFAULT_SMOOTHING,
     k: K = None,
     run: RunName = None,
-    source: Source = None,
-    model: Model = None,
+    source: CountedSource = None,
+    model: TokenizerModel = None,
     warehouse: WarehouseDir = None,
 ) -> None:
     """Generate code, drawing each token by its probability. A seed always gives the same code."""

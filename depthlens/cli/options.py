@@ -37,7 +37,7 @@ Device = Annotated[str | None, option("--device", "D", "Default: cuda where pres
 Precision = Annotated[
     str | None, option("--precision", "fp32|bf16|fp16", "Of the blocks' matrix products.")
 ]
-Columns = Annotated[
+ColumnChoices = Annotated[
     list[str] | None,
     option("--column", "ROLE=NAME", "Of a table: code, path, language, repository or tag."),
 ]

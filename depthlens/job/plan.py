@@ -86,13 +86,7 @@ class Plan:
 
     def changed_languages(self) -> list[Language]:
         """Those whose files in the source are no longer as they were drawn."""
-        latest = {language: self.draws(language)[-1:] for language in self.languages}
-        return [
-            language
-            for language, draws in latest.items()
-            for draw in draws
-            if draw["files_wanted"] and draw["source_stamp"] != self.source.stamp(language)
-        ]
+        return [language for language in self.languages if self._has_changed(language)]
 
     def draws(self, language: Language) -> list[dict[str, Any]]:
         return list(self._rows(schemas.DRAWS, language))
@@ -124,6 +118,12 @@ class Plan:
         """Also where the record was set aside, which this job is to write again."""
         shares = self.run.contents()[table.kind].of(language.name)
         return self.run.rows_of(table, shares, columns)
+
+    def _has_changed(self, language: Language) -> bool:
+        own = [
+            d for d in self.draws(language) if d["files_wanted"] and d["source"] == self.source.name
+        ]
+        return bool(own) and own[-1]["source_stamp"] != self.source.stamp(language)
 
     def _is_known_empty(self, language: Language, draws: list[dict[str, Any]]) -> bool:
         name, stamp = self.source.name, self.source.stamp(language)

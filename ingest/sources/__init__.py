@@ -16,7 +16,7 @@ from ingest.sources.layouts import is_dataset
 from ingest.sources.rows import RowSource
 from ingest.sources.sample import SAMPLE_SPLITS, SampleSource
 from ingest.sources.table import TableSource
-from ingest.tables import FORMAT_NAMES, Columns, format_of
+from ingest.tables import FORMAT_NAMES, ColumnRoles, format_of
 
 __all__ = ["RawFile", "Skipped", "Source", "open_source"]
 
@@ -34,7 +34,7 @@ def open_source(
     `columns` maps a role (code, path, language, repository or tag) to a table's column.
     With `find_repositories`, each file in a folder of clones names the clone that it is in.
     """
-    source = _open(spec, Columns(columns), find_repositories)
+    source = _open(spec, ColumnRoles(columns), find_repositories)
     if columns and not isinstance(source, RowSource):
         raise IngestError(
             f"{source.name} is read as source files, which have no columns. "
@@ -43,7 +43,7 @@ def open_source(
     return source
 
 
-def _open(spec: str, columns: Columns, find_repositories: bool) -> Source:
+def _open(spec: str, columns: ColumnRoles, find_repositories: bool) -> Source:
     if not spec.strip():
         raise IngestError("The source is empty. Give a folder, a file, a git URL or a data set.")
     if spec in SAMPLE_SPLITS:
@@ -63,7 +63,7 @@ def _open(spec: str, columns: Columns, find_repositories: bool) -> Source:
         raise IngestError(f"Cannot read {spec!r}: {error}") from error
 
 
-def _open_path(spec: str, columns: Columns, find_repositories: bool) -> Source:
+def _open_path(spec: str, columns: ColumnRoles, find_repositories: bool) -> Source:
     path = Path(spec).expanduser()
     if path.is_dir():
         path = path.resolve()

@@ -8,14 +8,16 @@ from ingest.languages import Language
 from ingest.sources.base import RawFile, Skipped, printable, seeded_hash
 from ingest.sources.rows import RowSource, counted_rows, row_as_file
 from ingest.sources.shards import Shards, filed_languages
-from ingest.tables import Row, Table
+from ingest.tables import SourceRow, SourceTable
 
 # Reading ends with the piece in which either is reached. Neither depends on the size of the draw,
 # so that a larger draw keeps the files of a smaller one.
 BUDGET_FILES = 20_000
 BUDGET_CHARACTERS = 2_000_000_000  # of all rows looked at, whatever their language
 
-Piece = tuple[str, Iterator[Row]]  # the name and rows of a row group, or of a shard without any
+Piece = tuple[
+    str, Iterator[SourceRow]
+]  # the name and rows of a row group, or of a shard without any
 
 
 class DatasetSource(RowSource):
@@ -24,7 +26,7 @@ class DatasetSource(RowSource):
         """The relative path of each file."""
 
     @abstractmethod
-    def _table(self, shard: str) -> Table:
+    def _table(self, shard: str) -> SourceTable:
         """The table at one of those paths."""
 
     def read(self, language: Language, seed: int) -> Iterator[RawFile | Skipped]:

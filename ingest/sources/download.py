@@ -8,11 +8,11 @@ from ingest.sources.base import printable, stamp_files
 from ingest.sources.dataset import DatasetSource
 from ingest.sources.layouts import current_snapshot, dataset_files
 from ingest.sources.table import local_table
-from ingest.tables import Columns, Table
+from ingest.tables import ColumnRoles, SourceTable
 
 
 class DownloadSource(DatasetSource):
-    def __init__(self, folder: Path, columns: Columns) -> None:
+    def __init__(self, folder: Path, columns: ColumnRoles) -> None:
         self.name = printable(folder)
         self._root, self._columns = current_snapshot(folder), columns
         self._check_one_shard()
@@ -23,7 +23,7 @@ class DownloadSource(DatasetSource):
     def _listing(self) -> list[str]:
         return dataset_files(self._root)
 
-    def _table(self, shard: str) -> Table:
+    def _table(self, shard: str) -> SourceTable:
         return local_table(self._root / shard, self._columns)
 
     def _check_one_shard(self) -> None:

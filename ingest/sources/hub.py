@@ -5,13 +5,13 @@ from functools import partial
 from ingest import IngestError
 from ingest.failures import explain_hub_failure, patiently
 from ingest.sources.dataset import DatasetSource
-from ingest.tables import Columns, Table, table_in
+from ingest.tables import ColumnRoles, SourceTable, table_in
 
 _TIMEOUT_SECONDS = 10  # a mistyped folder also ends up here, and must not wait on a firewall
 
 
 class HubSource(DatasetSource):
-    def __init__(self, name: str, columns: Columns) -> None:
+    def __init__(self, name: str, columns: ColumnRoles) -> None:
         self.name, self._columns = name, columns
 
     def _listing(self) -> list[str]:
@@ -32,7 +32,7 @@ class HubSource(DatasetSource):
         self.revision = info.sha
         return [file.rfilename for file in info.siblings or []]
 
-    def _table(self, shard: str) -> Table:
+    def _table(self, shard: str) -> SourceTable:
         from huggingface_hub import HfFileSystem
 
         address = f"hf://datasets/{self.name}@{self.revision}/{shard}"

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from ingest import IngestError
 from ingest.languages import Language
 from ingest.sources.base import RawFile, Skipped, Source, decode_file
-from ingest.tables import Row
+from ingest.tables import SourceRow
 
 # starcoderdata puts any of these before a file's code, on a line of their own.
 _METADATA_LINE = re.compile(rb"\A<(?:reponame|filename|gh_stars)>[^\r\n]*(?:\r\n?|\n)?")
@@ -16,7 +16,7 @@ _METADATA_LINE = re.compile(rb"\A<(?:reponame|filename|gh_stars)>[^\r\n]*(?:\r\n
 class RowSource(Source):
     _assumed_language: Language | None = None
 
-    def _holds(self, row: Row, language: Language) -> bool:
+    def _holds(self, row: SourceRow, language: Language) -> bool:
         if row.states_language:
             return row.is_in(language)
         # A table that says nothing is taken at the user's word, but cannot be two languages.
@@ -29,7 +29,7 @@ class RowSource(Source):
         return True
 
 
-def row_as_file(row: Row, place: str) -> RawFile | Skipped:
+def row_as_file(row: SourceRow, place: str) -> RawFile | Skipped:
     """`place` locates the row in its table, and stands in for a missing path."""
     path = row.path or place
     if row.repository:  # many repositories have a src/main.py

@@ -10,11 +10,11 @@ from ingest.failures import LFS_ADVICE, is_lfs_pointer
 from ingest.languages import Language
 from ingest.sources.base import RawFile, Skipped, printable, stamp_files
 from ingest.sources.rows import RowSource, counted_rows, row_as_file
-from ingest.tables import Columns, Row, Table, table_in
+from ingest.tables import ColumnRoles, SourceRow, SourceTable, table_in
 
 
 class TableSource(RowSource):
-    def __init__(self, file: Path, columns: Columns) -> None:
+    def __init__(self, file: Path, columns: ColumnRoles) -> None:
         self._file, self._columns = file, columns
         self._file_name = printable(file.name)
         self.name = printable(file)
@@ -36,11 +36,11 @@ class TableSource(RowSource):
     def stamp(self, language: Language) -> str:
         return stamp_files([self._file])
 
-    def _as_file(self, row: Row) -> RawFile | Skipped:
+    def _as_file(self, row: SourceRow) -> RawFile | Skipped:
         return row_as_file(row, f"{self._file_name}:{row.number}")
 
 
-def local_table(file: Path, columns: Columns) -> Table:
+def local_table(file: Path, columns: ColumnRoles) -> SourceTable:
     if is_lfs_pointer(file):
         raise IngestError(f"Cannot read {printable(file)}: {LFS_ADVICE}")
     return table_in(printable(file), partial(file.open, "rb"), columns)

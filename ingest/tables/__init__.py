@@ -1,18 +1,27 @@
 """Files of rows, in the formats that data sets of code come in."""
 
-from ingest.tables.base import Opener, Table
+from ingest.tables.base import Opener, SourceTable
 from ingest.tables.columnar import ArrowTable, ParquetTable
-from ingest.tables.columns import Columns
+from ingest.tables.columns import ColumnRoles
 from ingest.tables.json_rows import JsonTable
-from ingest.tables.rows import Row
+from ingest.tables.rows import SourceRow
 from ingest.tables.spreadsheet import CsvTable
 
-__all__ = ["FORMATS", "FORMAT_NAMES", "Columns", "Opener", "Row", "Table", "format_of", "table_in"]
+__all__ = [
+    "FORMATS",
+    "FORMAT_NAMES",
+    "ColumnRoles",
+    "Opener",
+    "SourceRow",
+    "SourceTable",
+    "format_of",
+    "table_in",
+]
 
 Suffixes = tuple[str, ...]
 
 # In order of preference, for a data set that has several.
-FORMATS: dict[Suffixes, type[Table]] = {
+FORMATS: dict[Suffixes, type[SourceTable]] = {
     (".parquet",): ParquetTable,
     (".jsonl", ".jsonl.gz", ".json.gz", ".ndjson", ".ndjson.gz"): JsonTable,
     (".arrow", ".feather"): ArrowTable,
@@ -26,7 +35,7 @@ def format_of(name: str) -> Suffixes | None:
     return next((suffixes for suffixes in FORMATS if name.lower().endswith(suffixes)), None)
 
 
-def table_in(name: str, opener: Opener, columns: Columns) -> Table:
+def table_in(name: str, opener: Opener, columns: ColumnRoles) -> SourceTable:
     """The table in a file whose name has one of the formats."""
     suffixes = format_of(name)
     assert suffixes

@@ -11,16 +11,16 @@ from typing import Any, TextIO
 from ingest import IngestError
 from ingest.decoding import codec_of
 from ingest.failures import first_line
-from ingest.tables.columns import Cells, Columns, Layout
-from ingest.tables.rows import Row
+from ingest.tables.columns import Cells, ColumnRoles, Layout
+from ingest.tables.rows import SourceRow
 
 Opener = Callable[[], Any]  # gives a binary file that can seek
 
 
-class Table(ABC):
+class SourceTable(ABC):
     """A file of rows. It is open only while it is read, since a data set may have thousands."""
 
-    def __init__(self, name: str, opener: Opener, columns: Columns) -> None:
+    def __init__(self, name: str, opener: Opener, columns: ColumnRoles) -> None:
         self.name = name
         self._open = opener
         self._columns = columns
@@ -42,7 +42,7 @@ class Table(ABC):
         with self._naming_failures():
             return self._read_header()
 
-    def rows(self, piece: int | None = None) -> Iterator[Row]:
+    def rows(self, piece: int | None = None) -> Iterator[SourceRow]:
         if not self.header:
             return
         layout = self._layout

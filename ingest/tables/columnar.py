@@ -4,14 +4,14 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
-from ingest.tables.base import Table
+from ingest.tables.base import SourceTable
 from ingest.tables.columns import Cells
 
 _BATCH_ROWS = 256
 _ARROW_FILE_MARK = b"ARROW1"
 
 
-class ParquetTable(Table):
+class ParquetTable(SourceTable):
     """Its pieces are its row groups."""
 
     def count_pieces(self) -> int:
@@ -38,7 +38,7 @@ class ParquetTable(Table):
             return read_metadata(stream)
 
 
-class ArrowTable(Table):
+class ArrowTable(SourceTable):
     """Either of Arrow's forms: `datasets` saves a stream, and pandas a file (Feather)."""
 
     def _read_header(self) -> list[str]:

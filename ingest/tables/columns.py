@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ingest import IngestError
-from ingest.tables.rows import Row
+from ingest.tables.rows import SourceRow
 
 Cells = Mapping[str, Any]
 
@@ -30,7 +30,7 @@ USUAL_NAMES = {
 _LONGEST_LISTING = 400
 
 
-class Columns:
+class ColumnRoles:
     """The user's choice of a column for some roles. An empty name means no column."""
 
     def __init__(self, chosen: Mapping[str, str] = {}) -> None:
@@ -86,9 +86,9 @@ class Layout:
     used: list[str]
     states_language: bool
 
-    def row(self, number: int, cells: Cells) -> Row:
+    def row(self, number: int, cells: Cells) -> SourceRow:
         label, path = self._text("language", cells), self._text("path", cells)
-        return Row(
+        return SourceRow(
             number=number,
             code=self._code(number, cells),
             path=path,

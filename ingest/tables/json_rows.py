@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any
 
-from ingest.tables.base import Table
+from ingest.tables.base import SourceTable
 from ingest.tables.columns import Cells
 
 _HEADER_ROWS = 1000  # JSON has no header, so the keys of this many rows stand in for one
@@ -25,7 +25,7 @@ _DECODER = json.JSONDecoder(
 )
 
 
-class JsonTable(Table):
+class JsonTable(SourceTable):
     def _read_header(self) -> list[str]:
         first_rows = islice(self._read_cells(None), _HEADER_ROWS)
         return list({name: None for _, cells in first_rows for name in cells})

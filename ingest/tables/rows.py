@@ -7,7 +7,7 @@ from ingest.languages import Language, language_named, language_of_path
 
 
 @dataclass(slots=True)
-class Row:
+class SourceRow:
     number: int
     code: str | bytes
     path: str | None

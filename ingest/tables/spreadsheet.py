@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 
-from ingest.tables.base import Table
+from ingest.tables.base import SourceTable
 from ingest.tables.columns import Cells
 
 _SEPARATORS = ",;\t|"
@@ -36,7 +36,7 @@ class _Header:
         return [name for name in self.names if name.strip()]
 
 
-class CsvTable(Table):
+class CsvTable(SourceTable):
     def _read_header(self) -> list[str]:
         return self._header.names
 
