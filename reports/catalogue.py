@@ -15,7 +15,7 @@ from reports.markup import asset, html
 from reports.pages import PAGES
 from reports.pages.overview import accuracy_table
 from reports.panels import Page, Panel
-from reports.results import current_results, from_view
+from reports.results import Slicing, current_results, describing, from_view
 from reports.selection import Controls, Selection, language_labels, run_tags
 from warehouse.layout import Warehouse
 from warehouse.views import views
@@ -43,7 +43,8 @@ def view_rows(selection: Selection, view: str) -> pd.DataFrame:
         raise ReportError(
             f"There is no view {view!r}.{hint} They are: {', '.join(sorted(views()))}"
         )
-    if "other_run" in (columns := _columns(selection, view)):
+    columns = set(selection.results.fetch(describing(view), Slicing()).frame["column_name"])
+    if "other_run" in columns:
         selection = replace(selection, others=selection.results.listable_runs())
     chosen = {"run": selection.run, "language": list(selection.only)}
     query = from_view(view, **{key: one for key, one in chosen.items() if one and key in columns})
@@ -93,12 +94,6 @@ def _self_contained(chart: Any) -> alt.TopLevelMixin:
         with alt.data_transformers.disable_max_rows():
             return alt.Chart.from_dict(chart.to_dict())
     return chart
-
-
-def _columns(selection: Selection, view: str) -> list[str]:
-    return list(
-        selection.results.frame(from_view(view).limit(0), replace(selection.slicing, runs=()))
-    )
 
 
 def _require_among(wanted: Sequence[str], present: Sequence[str], run: str, what: str) -> None:

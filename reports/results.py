@@ -8,7 +8,7 @@ from typing import Any
 
 import duckdb
 import pandas as pd
-from sqlalchemy import ColumnElement, Select, column, literal_column, select, table
+from sqlalchemy import ColumnElement, Select, column, literal_column, select, table, text
 from sqlalchemy.dialects.postgresql.base import PGDialect
 
 from warehouse import WarehouseError, reader
@@ -46,6 +46,12 @@ def from_view(view: str, /, *columns: str, **equal: object) -> Query:
     conditions = [_matches(name, value) for name, value in equal.items()]
     chosen: list[ColumnElement[Any]] = [column(name) for name in columns] or [literal_column("*")]
     return select(*chosen).select_from(table(view)).where(*conditions)
+
+
+def describing(view: str) -> Query:
+    """The names and types of a view's columns. `view` must be one of our own names."""
+    chosen: list[ColumnElement[Any]] = [column("column_name"), column("column_type")]
+    return select(*chosen).select_from(text(f"(describe {view})"))
 
 
 def _matches(name: str, value: object) -> ColumnElement[bool]:

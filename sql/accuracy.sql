@@ -7,4 +7,4 @@
 -- rank_mrr: The mean of 1/target_rank, per file, then over files.
 -- perplexity: Pooled over targets.
 -- bits_per_byte: Pooled over targets. Unlike perplexity, it compares across tokenizers.
-from means_over_files(file_accuracy)
+from means_over_files('file_accuracy')

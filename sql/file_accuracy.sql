@@ -4,5 +4,5 @@
 -- loss: The summed negative log-probability of the targets, in nats.
 -- bytes: The summed length of the targets.
 select metrics.*, unit
-from file_metrics_of(file_sums) as metrics
+from file_metrics_of('file_sums') as metrics
 join file_units using (run, language, file_id)

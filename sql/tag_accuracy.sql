@@ -6,4 +6,4 @@ with tagged_files as (
     join file_tags using (run, language, file_id)
 )
 
-from means_over_files(tagged_files)
+from means_over_files('tagged_files')

@@ -64,7 +64,7 @@ def tagged_relation(table: StoredTable, owners: Sequence[Contents], tag: str) ->
     tagged = (
         f"with drawn_rows as not materialized ({relation(DRAWN_FILES, owners)}), "
         f"pattern_rows as ({relation(TAG_PATTERNS, owners)}) "
-        f"from tags_of(drawn_rows, pattern_rows) where tag = {quote(tag)}"
+        f"from tags_of('drawn_rows', 'pattern_rows') where tag = {quote(tag)}"
     )
     return f"select * exclude (tag) from ({rows}) join ({tagged}) using (run, language, file_id)"
 
@@ -127,7 +127,7 @@ def _scan_alike(table: StoredTable, shares: list[Share], read: FileReader) -> st
 
 
 def _summed(table: StoredTable, rows: str) -> str:
-    sums = f"with summed_rows as not materialized ({rows}) from {table.name}_of(summed_rows)"
+    sums = f"with summed_rows as not materialized ({rows}) from {table.name}_of('summed_rows')"
     return f"select {_casts(table)} from ({sums})"
 
 

@@ -26,7 +26,8 @@ class View:
     @property
     def reads(self) -> set[str]:
         code = re.sub(r"--.*", "", self.sql)
-        return set(re.findall(r"\b(?:from|join)\s+(\w+)", code)) - {self.name}
+        # A macro is given the name of what it reads as a string.
+        return set(re.findall(r"(?:\b(?:from|join)\s+|\(')(\w+)", code)) - {self.name}
 
 
 def sql_folder() -> Path:

@@ -55,7 +55,7 @@ class PartWriter:
         path = quote(glob.escape((self.folder / source.filename).as_posix()))
         with job_cursor() as cursor:
             rows = f"from read_parquet({path}, hive_partitioning = false)"
-            query = f"with staged as not materialized ({rows}) from {table.name}_of(staged)"
+            query = f"with staged as not materialized ({rows}) from {table.name}_of('staged')"
             return cursor.sql(query).to_arrow_table()
 
 

@@ -1,5 +1,7 @@
 """Fills a run with a study's predictions."""
 
+import shlex
+
 from depthlens.job.job import carry_out
 from depthlens.job.plan import Plan
 from depthlens.progress import Progress
@@ -42,4 +44,5 @@ def _remark_on(plan: Plan, study: Study, progress: Progress) -> None:
             "name a new --run."
         )
     if has_slow_parts(run):
-        progress.say(f"Queries on this run get quicker with: depthlens runs compact {run.name}")
+        command = ["depthlens", "runs", "compact", run.name, f"--warehouse={run.warehouse.root}"]
+        progress.say(f"Queries on this run get quicker with: {shlex.join(command)}")

@@ -5,11 +5,10 @@ from typing import Any
 
 import pandas as pd
 import streamlit as st
-from sqlalchemy import column, select, text
 
 from reports.markup import html
 from reports.panels import Note, Panel, counted
-from reports.results import Query, Results, Rows, Slicing
+from reports.results import Results, Rows, Slicing, describing
 from reports.screens.app import Screen
 from reports.screens.controls import chosen, in_url
 from reports.screens.draw import draw_note, draw_panel
@@ -77,8 +76,7 @@ def _browse_views(results: Results) -> None:
     names = {name: name for name in ["predictions", *sorted(views())]}
     name = chosen("view", names)
     st.selectbox("Views", sorted(names), **in_url("view", name))
-    query: Query = select(column("column_name"), column("column_type"))
-    columns = results.fetch(query.select_from(text(f"(describe {name})")), Slicing()).frame
+    columns = results.fetch(describing(name), Slicing()).frame
     description = describe(views()[name], columns.itertuples(index=False))
     with st.container(height=EDITOR_HEIGHT + 55, key="view-browser"):
         st.html(html("view", description))

@@ -17,5 +17,5 @@ create or replace macro current_sums(name) as table
 from query(if(
     excluded_characters() = default_excluded_characters(),
     'from stored_' || name,
-    'from ' || name || '_of(stored_predictions)'
+    'from ' || name || '_of(''stored_predictions'')'
 ));

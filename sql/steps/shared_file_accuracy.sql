@@ -11,15 +11,15 @@ with overlapping_targets as not materialized (
     where same_tokenizer and not same_slice and position - first_position between 0 and targets - 1
 ),
 
-overlapping_sums as not materialized (from file_sums_of(overlapping_targets))
+overlapping_sums as not materialized (from file_sums_of('overlapping_targets'))
 
 select run, other_run, whole.* exclude (run), unit, same_tokenizer
-from file_metrics_of(file_sums) as whole
+from file_metrics_of('file_sums') as whole
 join shared_files using (run, language, file_id)
 where same_slice or (not same_tokenizer and scope = 'all')
 
 union all by name
 
 select overlapping.*, unit, same_tokenizer
-from file_metrics_of(overlapping_sums) as overlapping
+from file_metrics_of('overlapping_sums') as overlapping
 join shared_files using (run, other_run, language, file_id)
