@@ -92,7 +92,7 @@ def run_row(results: Results, run: str) -> dict[str, Any]:
 
 
 def run_tags(results: Results, run: str) -> list[str]:
-    query = from_view("file_tags", "tag", run=run).distinct().order_by(column("tag"))
+    query = from_view("run_tags", "tag", run=run).order_by(column("tag"))
     return results.fetch(query, Slicing((run,))).frame["tag"].tolist()
 
 

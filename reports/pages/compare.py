@@ -16,6 +16,8 @@ from reports.panels import Note, Page, Panel, counted
 from reports.selection import Selection
 from reports.tables import Table
 
+MOST_DOTS = 3000  # More would hide each other, and take a browser seconds.
+
 
 def differences(selection: Selection, pair: Pair) -> Iterator[Panel | Note]:
     rows = selection.read("run_differences", "scope", "metric", other_run=pair.other)
@@ -110,7 +112,8 @@ def by_file(selection: Selection, pair: Pair) -> Iterator[Panel]:
     paths = selection.fetch(selection.query("files", "language", "file_id", "path", split="test"))
     frame = rows.frame.merge(paths.frame)
     name, scale, digits, direction = METRICS[pair.metric]
-    points = frame[["label", "path"]].join(frame[["value", "other_value"]] * scale)
+    drawn = frame.sort_values("file_id").head(MOST_DOTS)  # Ids are hashes, so this is at random.
+    points = drawn[["label", "path"]].join(drawn[["value", "other_value"]] * scale)
     ends = points[["value", "other_value"]].stack().agg(["min", "max"]).fillna(0).tolist()
     both = alt.Scale(domain=ends, padding=14, nice=False, zero=False)
     x = alt.X("other_value:Q", title=f"{name}: {pair.other}", scale=both).axis(tickCount=6)
@@ -130,7 +133,8 @@ def by_file(selection: Selection, pair: Pair) -> Iterator[Panel]:
         "by-file",
         "File by file",
         f"{SCOPES[pair.scope]}. Each dot is a file, and on the dashed line the two runs are "
-        f"equal. {direction}",
+        f"equal. {direction}"
+        + (f" {len(drawn):,} files are drawn, at random." if len(drawn) < len(frame) else ""),
         counted(len(frame), "shared file"),
         rows,
         chart=chart.properties(width=charts.WIDTH, height=440),
