@@ -132,7 +132,8 @@ def _write_record(run: StoredRun, vocabulary: Vocabulary) -> None:
         **{"layers": LAYERS, "heads": HEADS, "context": CONTEXT, "predictions_per_file": TARGETS},
         **{"stride": 1, "precision": "fp32", "seed": 0, "null_threshold": 0.9, "created_at": WHEN},
         **{"start_token": None, "min_context": CONTEXT, "keep_comments": False},
-        "excluded_source": None,
+        **dict.fromkeys(["excluded_source", "base_run", "fill", "mean_source"]),
+        **{name: [[]] for name in ("ablated_heads", "skipped_layers", "mean_files")},
     }
     tokens = {"token_id": range(VOCABULARY), "token": vocabulary.text, "bytes": vocabulary.bytes}
     patterns = tag_patterns([("first", "project0/"), ("odd", "*[13579]")])

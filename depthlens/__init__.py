@@ -5,6 +5,7 @@ is heavy only when called, and reading results never imports torch.
 """
 
 from depthlens.api.baselines import ngram_fit, ngram_sample, ngram_suggest
+from depthlens.api.heads import ablate, heads
 from depthlens.api.lenses import lens_check, lens_fit
 from depthlens.api.managing import (
     runs,
@@ -24,8 +25,10 @@ __all__ = [
     "Progress",
     "Run",
     "Silent",
+    "ablate",
     "connect",
     "export",
+    "heads",
     "infer",
     "lens_check",
     "lens_fit",

@@ -77,7 +77,10 @@ def load(
     progress: Progress,
     begun: tuple[StoredRun, RunRecord] | None = None,
 ) -> Instruments:
-    """For a run that has `begun`, both must have the weights that it was made with."""
+    """For a run that has `begun`, both must have the weights that it was made with.
+
+    A derived run's model comes ablated, so that no command can use the intact one by mistake.
+    """
     from depthlens.lenses.choosing import choose_lens, lens_of_run
     from inference.model.traced import TracedModel
 
@@ -89,10 +92,11 @@ def load(
     if begun is None:
         return Instruments(reading, model, choose_lens(settings.lens, model, reading, progress))
     run, record = begun
-    _require_unchanged(run, f"model {settings.model}", model.fingerprint, record.model_fingerprint)
+    found = record.ablation.fingerprint(model.fingerprint)
+    _require_unchanged(run, f"model {settings.model}", found, record.model_fingerprint)
     lens = lens_of_run(run.warehouse, record, settings.lens, model, reading, progress)
     _require_unchanged(run, f"lens {settings.lens}", lens.fingerprint, record.lens_fingerprint)
-    return Instruments(reading, model, lens)
+    return Instruments(reading, model.ablated(record.ablation), lens)
 
 
 def folder_stamp(settings: RunSettings) -> str:

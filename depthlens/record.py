@@ -2,13 +2,14 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, field, fields
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self
 
 from depthlens.errors import Error
 from depthlens.settings import RunSettings
+from inference.ablation import Ablation, HeadId
 from ingest.tokens import Tokenizer
 from warehouse import schemas
 from warehouse.checksums import digest_of
@@ -18,7 +19,7 @@ from warehouse.runs import StoredRun
 
 TOKENIZER = "tokenizer.json"
 # Settings that say where something is on one machine. Fingerprints and draws say what it is.
-PLACES = ("model", "revision", "tokenizer", "lens", "columns", "exclude")
+PLACES = ("model", "revision", "tokenizer", "lens", "columns", "exclude", "mean_source")
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,8 @@ class RunRecord:
     start_token_id: int | None = None
     tokenizer_adds_start_token: bool | None = None
     finds_repositories: bool = False
+    base_run: str | None = None  # Of a derived run.
+    mean_windows: list[list[int]] = field(default_factory=list)  # The tokens of its `mean_files`.
 
     @classmethod
     def read(cls, run: StoredRun) -> Self | None:
@@ -60,6 +63,11 @@ class RunRecord:
         if record := cls.read(run):
             return record
         raise Error(f"Run {run.name!r} has lost its settings. Repeat its `depthlens infer`.")
+
+    @property
+    def ablation(self) -> Ablation:
+        heads = tuple(map(HeadId.parse, self.settings.ablated_heads))
+        return Ablation(heads, self.settings.skipped_layers, self.mean_windows)
 
     @property
     def identity(self) -> dict[str, Any]:
@@ -88,6 +96,7 @@ class RunRecord:
             "min_context": settings.least_context,
             "excluded_source": settings.exclude,
         }
+        row |= {name: [row[name]] for name in ("ablated_heads", "skipped_layers", "mean_files")}
         sizes = [*map(len, tokenizer.token_bytes), *[0] * vocabulary_size]
         tokens = {
             "run": run.name,

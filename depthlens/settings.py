@@ -38,6 +38,12 @@ class RunSettings:
     keep_comments: bool = False
     columns: tuple[str, ...] = ()  # Each is ROLE=NAME.
     exclude: str | None = None
+    # A derived run's change to its model.
+    ablated_heads: tuple[str, ...] = ()  # Each is LAYER.HEAD.
+    skipped_layers: tuple[int, ...] = ()
+    fill: str | None = None
+    mean_source: str | None = None
+    mean_files: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         for name in ("context", "predictions", "stride", "min_context"):

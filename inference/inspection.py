@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from inference import InferenceError
+from inference.ablation import HeadId, require_heads
 from inference.lens.translators import Lens, Translators
 from inference.model.devices import needing_memory
 from inference.model.kernels import attention_rows
@@ -68,11 +69,7 @@ class Inspector:
     def head_attention(self, ids: Sequence[int] | np.ndarray, layer: int, head: int) -> np.ndarray:
         """One head's whole matrix [T, T]. Layers count from 1, and heads from 0."""
         model = self.model
-        if not (1 <= layer <= model.layers and 0 <= head < model.heads):
-            raise InferenceError(
-                f"{model.name} has no head {layer}.{head}. Its layers are 1 to {model.layers}, "
-                f"and its heads 0 to {model.heads - 1}."
-            )
+        require_heads([HeadId(layer, head)], model.name, model.layers, model.heads)
         window, matrices = self._as_window(ids), []
         every_row = torch.arange(len(ids), device=model.device)
 

@@ -11,6 +11,7 @@ import distributed
 import torch
 
 from inference import InferenceError
+from inference.ablation import Ablation
 from inference.allocator import reuse_freed_memory
 from inference.checkpoint import Checkpoint, ModelSpec
 from inference.folders import ModelFolder
@@ -29,6 +30,7 @@ class Recipe(Generic[Result]):
 
     spec: ModelSpec
     checkpoint: Checkpoint
+    ablation: Ablation
     fingerprint: str
     lens: Lens
     task: Task[Result]
@@ -48,13 +50,14 @@ class Recipe(Generic[Result]):
         """`spec` names the workers' device, wherever `model` itself was loaded."""
         assert model.checkpoint, "Workers can only load a model that has files."
         sent = _pack(model.checkpoint) if send_model else {}
-        return cls(spec, model.checkpoint, model.fingerprint, lens, task, batch_size, sent)
+        which_model = model.checkpoint, model.ablation, model.fingerprint
+        return cls(spec, *which_model, lens, task, batch_size, sent)
 
     def start(self, worker_number: int) -> Engine[Result]:
         reuse_freed_memory()
         spec = replace(self.spec, device=_own_device(self.spec.device, worker_number))
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-            model = TracedModel.load(spec, self._unpack(Path(scratch)))
+            model = TracedModel.load(spec, self._unpack(Path(scratch))).ablated(self.ablation)
         if model.fingerprint != self.fingerprint:
             raise InferenceError(
                 f"A worker found other weights for {spec.name} than this job. Give every worker "

@@ -12,6 +12,13 @@
 -- keep_comments: Comments and docstrings were scored too.
 -- excluded_source: The `--exclude` source, whose files were skipped.
 -- backend: Every choice of kernels that scored a file.
+-- base_run: For a run made by `depthlens ablate`, the run whose targets and lens it took. Such a
+--     run has a `model_fingerprint` of its own, and so its own lens card.
+-- ablated_heads: Those that are switched off, as LAYER.HEAD.
+-- skipped_layers: The blocks that are skipped.
+-- fill: What takes the heads' place: `mean` or `zero`.
+-- mean_source: The code that the means were taken over.
+-- mean_files: The ids of its files that were used.
 with totals as (
     select
         run,
@@ -37,14 +44,23 @@ machines as (
 )
 
 select
-    stored_runs.* exclude (tokenizer, start_token, min_context, keep_comments, excluded_source),
+    stored_runs.* exclude (
+        tokenizer, start_token, min_context, keep_comments, excluded_source,
+        base_run, ablated_heads, skipped_layers, fill, mean_source, mean_files
+    ),
     totals.* exclude (run),
     machines.* exclude (run),
     tokenizer,
     start_token,
     min_context,
     keep_comments,
-    excluded_source
+    excluded_source,
+    base_run,
+    ablated_heads,
+    skipped_layers,
+    fill,
+    mean_source,
+    mean_files
 from stored_runs
 join totals using (run)
 left join machines using (run)

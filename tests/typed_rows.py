@@ -56,6 +56,12 @@ RECORD = {
     "start_token": None,
     "keep_comments": False,
     "excluded_source": None,
+    "base_run": None,
+    "ablated_heads": [[]],
+    "skipped_layers": [[]],
+    "fill": None,
+    "mean_source": None,
+    "mean_files": [[]],
 }
 
 

@@ -1,17 +1,15 @@
-"""Merges small parts of scores, so that a job that publishes for a week leaves few files."""
+"""Merges small parts of results, so that a job that publishes for a week leaves few files."""
 
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
-
-import pyarrow as pa
+from dataclasses import replace
 
 from warehouse.contents import Share
-from warehouse.parts import Label
 from warehouse.preparing import prepare
 from warehouse.runs import StoredRun
-from warehouse.schemas import tables_of
-from warehouse.shelves import batches
+from warehouse.schemas import FILE_KINDS
+from warehouse.shelves import copy_rows
 from warehouse.upgrades import FORMAT
 
 # Parts of like size are merged once there are this many, so each row is rewritten a few times.
@@ -30,11 +28,16 @@ def merge_small_parts(run: StoredRun, kind: str, language: str) -> None:
         _merge(run, kind, group)
 
 
-def compact(run: StoredRun, kind: str = "scores") -> None:
+def compact(run: StoredRun) -> None:
     """Rewrite every part that is small, of an older format, or partly repeated by another."""
     run.require_intact()
     prepare(run.warehouse)
     run.write_receipts()
+    for kind in FILE_KINDS:
+        _compact_kind(run, kind)
+
+
+def _compact_kind(run: StoredRun, kind: str) -> None:
     for language in {share.part.label.language for share in run.contents()[kind].shares}:
         shares = _mergeable(run, kind, language)
         for group in _groups([share for share in shares if _is_small(share) or _is_slow(share)]):
@@ -72,10 +75,12 @@ def _due(shares: list[Share]) -> Iterator[list[Share]]:
 
 
 def _groups(shares: list[Share]) -> Iterator[list[Share]]:
+    """Each of one topic, and of modest size."""
     group: list[Share] = []
     size = 0
-    for share in shares:
-        if group and size + share.part.bytes > MERGED_BYTES:
+    for share in sorted(shares, key=lambda share: share.part.label.variant):
+        is_other = group and share.part.label.topic != group[0].part.label.topic
+        if is_other or (group and size + share.part.bytes > MERGED_BYTES):
             yield group
             group, size = [], 0
         group.append(share)
@@ -85,11 +90,7 @@ def _groups(shares: list[Share]) -> Iterator[list[Share]]:
 
 
 def _merge(run: StoredRun, kind: str, shares: list[Share]) -> None:
-    language = shares[0].part.label.language
     keys = tuple(key for share in shares for key in sorted(share.keys))
     with run.stage(kind) as part:
-        for table in tables_of(kind):
-            if not table.sums_of:
-                for batch in batches(table, shares):
-                    part.append(table, pa.table(batch))
-        run.publish(part, Label(language, keys))
+        copy_rows(shares, part)
+        run.publish(part, replace(shares[0].part.label, keys=keys, identity=None))

@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from warehouse.layout import LENSES, Warehouse, entries, read_part
-from warehouse.parts import NewerPart, Part, UnreadablePart
-from warehouse.schemas import LENS_KINDS, RUN_KINDS
+from warehouse.parts import Label, NewerPart, Part, UnreadablePart
+from warehouse.schemas import FILE_KINDS, LENS_KINDS, RUN_KINDS
 
 RECORD_AGAIN = "Copy it again, repeat the run's `depthlens infer`, or delete the run."
 
@@ -64,6 +64,10 @@ class Holding:
 
     def keys(self, language: str) -> set[str]:
         return {key for share in self.of(language) for key in share.keys}
+
+    def keys_like(self, label: Label) -> set[str]:
+        alike = [share for share in self.shares if share.part.label.topic == label.topic]
+        return {key for share in alike for key in share.keys}
 
 
 class Contents:
@@ -124,7 +128,8 @@ class Contents:
         parts = list(_without_copies(parts, holding))
         if kind == "draws":
             holding.shares += _first_draw_counts(parts, holding)
-        elif kind == "scores":
+        elif kind in FILE_KINDS:
+            parts = list(_of_newest_design(parts, holding))
             holding.shares += self._of_drawn_files(_newest_counts(parts, holding), holding)
         else:
             holding.shares += _newest_counts(parts, holding)
@@ -173,7 +178,7 @@ class Contents:
                 holding.waiting.append(part)
 
     def _of_drawn_files(self, shares: Iterable[Share], holding: Holding) -> Iterator[Share]:
-        """After a draw is set aside its scores wait, and count again if it is drawn again."""
+        """After a draw is set aside its results wait, and count again if it is drawn again."""
         drawn: dict[str, set[str]] = defaultdict(set)
         for draw in self["draws"].shares:
             drawn[draw.part.label.language] |= draw.part.keys
@@ -199,7 +204,7 @@ def _is_covered(folder: Path, receipt: Path, parts: list[Part]) -> bool:
         lost = read_part(folder, receipt)
     except UnreadablePart:
         return False
-    held = [part.keys for part in parts if part.label.language == lost.label.language]
+    held = [part.keys for part in parts if part.label.topic == lost.label.topic]
     is_renamed = any(part.digest == lost.digest for part in parts)
     return is_renamed or (bool(lost.keys) and not lost.keys.difference(*held))
 
@@ -215,12 +220,22 @@ def _without_copies(parts: list[Part], holding: Holding) -> Iterator[Part]:
             yield part
 
 
+def _of_newest_design(newest_first: list[Part], holding: Holding) -> Iterator[Part]:
+    designs: dict[tuple[str, str], str | None] = {}
+    for part in newest_first:
+        label = part.label
+        if designs.setdefault((label.language, label.variant), label.design) == label.design:
+            yield part
+        else:
+            holding.replaced.append(part)
+
+
 def _newest_counts(newest_first: list[Part], holding: Holding) -> list[Share]:
     shares = []
-    taken: dict[str, set[str]] = defaultdict(set)
+    taken: dict[object, set[str]] = defaultdict(set)
     for part in newest_first:
-        repeated = part.keys & taken[part.label.language]
-        taken[part.label.language] |= part.keys
+        repeated = part.keys & taken[part.label.topic]
+        taken[part.label.topic] |= part.keys
         if part.keys and repeated == part.keys:
             holding.replaced.append(part)
         else:

@@ -122,7 +122,5 @@ def _is_held(part: Part, ours: Contents) -> bool:
     if any(other.digest == part.digest for other in ours[kind].parts):
         return True
     # Of any other kind, both sides' parts are kept. A draw builds on those before it.
-    is_interchangeable = kind in ("record", "scores", "translators")
-    return (
-        is_interchangeable and bool(part.keys) and part.keys <= ours[kind].keys(part.label.language)
-    )
+    is_interchangeable = kind in ("record", *schemas.FILE_KINDS, "translators")
+    return is_interchangeable and bool(part.keys) and part.keys <= ours[kind].keys_like(part.label)

@@ -27,7 +27,7 @@ class Label:
 
     language: str = ""
     # What the part holds, such as file ids or a baseline's name. Where parts of one kind and
-    # language have a key in common, only one of them counts for it.
+    # topic have a key in common, only one of them counts for it.
     keys: tuple[str, ...] = ()
     # A digest of the settings that made it, which all parts of a run must share.
     identity: str | None = None
@@ -35,6 +35,15 @@ class Label:
     training: str | None = None
     # For a draw, how many files it and the draws before it hold.
     files_so_far: int | None = None
+    # Where a kind holds several results for each file, such as one for each sweep, which this is.
+    variant: str = ""
+    # A digest of the options that made it. Of one variant, only the newest design's parts count.
+    design: str | None = None
+
+    @property
+    def topic(self) -> tuple[str, str, str | None]:
+        """Parts stand in for each other, and are merged, only where this is equal."""
+        return self.language, self.variant, self.design
 
 
 @dataclass(frozen=True, eq=False)

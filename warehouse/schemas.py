@@ -14,11 +14,16 @@ RUN_KINDS = {
     "tags": "record",
     "draws": "record",
     "scores": "draws",
+    "roles": "draws",
+    "sweeps": "draws",
+    "clusters": "record",
     "training": "record",
     "counts": "training",
     "baselines": "training",
     "transfer": "training",
 }
+# A job computes these file by file, and their parts' keys are file ids.
+FILE_KINDS = tuple(kind for kind, basis in RUN_KINDS.items() if basis == "draws")
 # These belong to a lens, and serve every run that uses it.
 LENS_KINDS = ("cards", "translators")
 
@@ -87,6 +92,12 @@ RUNS = _table(
     min_context=INT,
     keep_comments=FLAG,
     excluded_source=TEXT,
+    base_run=TEXT,
+    ablated_heads=pa.list_(TEXT),
+    skipped_layers=pa.list_(INT),
+    fill=TEXT,
+    mean_source=TEXT,
+    mean_files=pa.list_(TEXT),
 )
 TOKENS = _table("tokens", "record", run=TEXT, token_id=INT, token=TEXT, bytes=SMALL)
 TAG_PATTERNS = _table(
@@ -236,6 +247,66 @@ EARLY_NULL_SUMS = _sums(
     predictions=BIG,
     null_ratios=DOUBLE,
     own_variances=DOUBLE,
+)
+LAYER_SUMS = _sums(
+    "layer_sums", PREDICTIONS, **_FILE, tier=TINY, layer=SMALL, predictions=INT, hits=INT
+)
+EXIT_SUMS = _sums(
+    "exit_sums",
+    PREDICTIONS,
+    **_FILE,
+    tier=TINY,
+    patience=SMALL,
+    predictions=INT,
+    hits=INT,
+    layers_used=BIG,
+)
+
+# The shares of a head's attention that say what it does.
+ROLES = (
+    "null_weight",
+    "previous_token",
+    "duplicate_token",
+    "induction",
+    "same_line",
+    "matching_bracket",
+)
+ROLE_SUMS = _table(
+    "role_sums",
+    "roles",
+    **_FILE,
+    layer=SMALL,
+    head=SMALL,
+    rows=INT,
+    **dict.fromkeys([*ROLES, "entropy", "distance", "output_norm"], DOUBLE),
+    windows=INT,
+    sinks=INT,
+    link_weight=FLOAT,
+    link_from=INT,
+    link_to=INT,
+)
+CLUSTER_CENTRES = _table(
+    "cluster_centres", "clusters", run=TEXT, cluster=TEXT, seed=BIG, **dict.fromkeys(ROLES, DOUBLE)
+)
+TRIAL_SUMS = _table(
+    "trial_sums",
+    "sweeps",
+    **_FILE,
+    fill=TEXT,
+    mean_source=TEXT,
+    mean_id=TEXT,
+    chosen_by=TEXT,
+    share=DOUBLE,
+    seed=BIG,
+    heads=TEXT,
+    tier=TINY,
+    syntax=TEXT,
+    predictions=INT,
+    bytes=INT,
+    hits=INT,
+    loss=DOUBLE,
+    intact_hits=INT,
+    intact_loss=DOUBLE,
 )
 
 LENS_CARDS = _table(

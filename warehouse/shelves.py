@@ -16,7 +16,7 @@ from warehouse.layout import Warehouse
 from warehouse.listings import write_listing
 from warehouse.parts import MANIFEST, Label
 from warehouse.reader import job_cursor
-from warehouse.schemas import StoredTable
+from warehouse.schemas import StoredTable, tables_of
 from warehouse.staging import publish_folder, scratch_folder
 from warehouse.writing import PartWriter
 
@@ -125,6 +125,14 @@ class Shelf:
         if not receipt.exists():
             receipt.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(part / MANIFEST, receipt)
+
+
+def copy_rows(shares: Sequence[Share], part: PartWriter) -> None:
+    """In today's format. The part computes its own sums."""
+    for table in tables_of(part.kind):
+        if not table.sums_of:
+            for batch in batches(table, shares):
+                part.append(table, pa.table(batch))
 
 
 def batches(

@@ -7,7 +7,7 @@ import depthlens
 from depthlens.cli import options
 from depthlens.cli.options import option
 from depthlens.cli.runs import print_accuracy, sources_of
-from depthlens.cli.terminal import say
+from depthlens.cli.terminal import resumable, say
 from depthlens.study import SAMPLES
 
 
@@ -44,26 +44,15 @@ def infer(
     seed: options.Seed = None,
     precision: options.Precision = None,
     device: options.Device = None,
-    backend: Annotated[
-        str, option("--backend", "auto|plain", "plain uses none of the tuned kernels.")
-    ] = "auto",
-    batch_size: Annotated[
-        int | None, option("--batch-size", "N", "Windows per forward pass. Default: what fits.")
-    ] = None,
-    workers: Annotated[
-        int | None, option("--workers", "N", "Start local Dask workers, one per GPU.")
-    ] = None,
-    scheduler: Annotated[
-        str | None, option("--scheduler", "ADDRESS", "Use a running Dask cluster.")
-    ] = None,
+    backend: options.Backend = "auto",
+    batch_size: options.BatchSize = None,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
     warehouse: options.WarehouseDir = None,
 ) -> None:
     """Score files with a model and store every prediction. Repeating a command resumes it."""
-    try:
+    with resumable():
         filled = depthlens.infer(**locals())
-    except (KeyboardInterrupt, SystemExit):
-        say("Stopped. Finished files are stored; repeat the command to go on.")
-        raise
     print_accuracy(filled)
     if not sources_of(filled).isdisjoint(SAMPLES):
         say(
@@ -75,5 +64,6 @@ def infer(
         "\nNext (in a checkout: make report, make sql):\n"
         f"  depthlens report{where}\n"
         f'  depthlens sql{where} "from token_rankings where rank <= 3"\n'
+        f"  depthlens heads --run {shlex.quote(filled.name)}{where}\n"
         f"  depthlens ngram fit --run {shlex.quote(filled.name)}{where}"
     )

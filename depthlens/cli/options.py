@@ -34,6 +34,12 @@ LensName = Annotated[
 Context = Annotated[int | None, option("--context", "N", "Tokens in a window.")]
 Seed = Annotated[int | None, option("--seed", "N", "Fixes every random draw.")]
 Device = Annotated[str | None, option("--device", "D", "Default: cuda where present, else cpu.")]
+Backend = Annotated[str, option("--backend", "auto|plain", "plain uses none of the tuned kernels.")]
+BatchSize = Annotated[
+    int | None, option("--batch-size", "N", "Windows per forward pass. Default: what fits.")
+]
+Workers = Annotated[int | None, option("--workers", "N", "Start local Dask workers, one per GPU.")]
+Scheduler = Annotated[str | None, option("--scheduler", "ADDRESS", "Use a running Dask cluster.")]
 Precision = Annotated[
     str | None, option("--precision", "fp32|bf16|fp16", "Of the blocks' matrix products.")
 ]

@@ -80,9 +80,9 @@ def print_accuracy(run: Run) -> None:
     print_query(run.warehouse, [run.name], ACCURACY)
 
 
-def print_query(warehouse: Path | None, names: list[str], query: str) -> None:
+def print_query(warehouse: Path | None, names: list[str], query: str, *values: object) -> None:
     """The query sees only these runs."""
-    print_table(*_fetch(warehouse, names, query))
+    print_table(*_fetch(warehouse, names, query, *values))
 
 
 def sources_of(run: Run) -> set[str]:
@@ -90,12 +90,14 @@ def sources_of(run: Run) -> set[str]:
     return {source for (source,) in rows}
 
 
-def _fetch(warehouse: Path | None, names: list[str], query: str) -> tuple[list[str], list[tuple]]:
+def _fetch(
+    warehouse: Path | None, names: list[str], query: str, *values: object
+) -> tuple[list[str], list[tuple]]:
     """Plain rows, as importing pandas would take longer than the query."""
     from warehouse.layout import Warehouse
     from warehouse.reader import fetch
 
-    return fetch(Warehouse(warehouse), query, runs=names)
+    return fetch(Warehouse(warehouse), query, values, runs=names)
 
 
 def _list(warehouse: Path | None) -> None:

@@ -1,7 +1,8 @@
 """Results go to stdout, and everything else to stderr."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from depthlens.api.calling import STDERR
@@ -9,6 +10,15 @@ from depthlens.api.calling import STDERR
 ESCAPES = {code: repr(chr(code))[1:-1] for code in [*range(32), *range(127, 160)]}
 
 say = STDERR.say
+
+
+@contextmanager
+def resumable() -> Iterator[None]:
+    try:
+        yield
+    except (KeyboardInterrupt, SystemExit):
+        say("Stopped. Finished files are stored; repeat the command to go on.")
+        raise
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

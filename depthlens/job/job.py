@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 
-from depthlens.job.drawing import staged_draws
+from depthlens.job.draws import staged_draws
 from depthlens.job.loading import Session, open_reading, started
 from depthlens.job.plan import Plan
 from depthlens.job.storing import ResultStore
@@ -38,7 +38,9 @@ def carry_out(plan: Plan, work: Work, hardware: Hardware, progress: Progress) ->
 
 def _compute(plan: Plan, work: Work, session: Session, progress: Progress) -> None:
     total, began = plan.targets_left(work), time.perf_counter()
-    progress.say(f"Scoring {total:,} predictions into run {plan.run.name}, on {session.place}")
+    progress.say(
+        f"{work.activity} {total:,} predictions into run {plan.run.name}, on {session.place}"
+    )
     with progress.bar("Scoring", "predictions", total) as advance:
         for language in plan.languages:
             _compute_language(plan, work, session, language, advance)
@@ -60,6 +62,6 @@ def _compute_language(
         store.publish_if_due()
 
     to_rows = work.row_maker(language, session.tokenizer, session.vocabulary_size)
-    with ResultStore(plan.run, work.kind, language.name, to_rows) as store:
+    with ResultStore(plan.run, work.kind, work.label(language), to_rows) as store:
         for result in session.engine.run(slices(), step_done):
             store.add(in_flight.pop(result.file_id), result)

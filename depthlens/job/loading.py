@@ -59,10 +59,11 @@ class Session:
 
 def open_reading(plan: Plan, hardware: Hardware) -> tuple[Reading, list[str]]:
     """Also the ids of the files that the lens saw. A new run's model gets its quick checks here."""
-    record, settings = RunRecord.read(plan.run), plan.settings
-    if record:
+    settings = plan.settings
+    if origin := plan.origin():
+        run, record = origin
         revision = record.model_revision
-        tokenizer = stored_tokenizer(plan.run) or instruments.load_tokenizer(settings, revision)
+        tokenizer = stored_tokenizer(run) or instruments.load_tokenizer(settings, revision)
         return Reading(tokenizer, record.start_token_id), record.fitted
 
     from depthlens.lenses.choosing import fitted_files
@@ -86,20 +87,20 @@ def started(
     from inference.model.devices import release_memory
 
     reuse_freed_memory()
-    stored = RunRecord.read(plan.run)
+    origin = plan.origin()
+    stored = origin[1] if origin else None
     spec = instruments.model_spec(plan.settings, stored, hardware.device)
     spec = replace(spec, backend=hardware.backend, earlier_backend=_latest_backend(plan.run))
     # With a scheduler, the device is the workers'. This process only checks the model.
     here = replace(spec, device="cpu") if hardware.scheduler else spec
-    begun = (plan.run, stored) if stored else None
-    loaded = instruments.load(here, plan.settings, reading, progress, begun)
+    loaded = instruments.load(here, plan.settings, reading, progress, origin)
     model = loaded.model
     with ExitStack() as running:
         session = Session(
             plan.run,
             _start_engine(work, spec, loaded, hardware, progress, running),
             "Dask workers" if hardware.uses_cluster else model.device_name,
-            _record(plan, loaded, fitted),
+            _record(plan, loaded, fitted, stored),
             reading.tokenizer,
             loaded.lens.folder,
             model.layers,
@@ -133,15 +134,22 @@ def _start_engine(
     )
 
 
-def _record(plan: Plan, loaded: Instruments, fitted: list[str]) -> RunRecord:
+def _record(
+    plan: Plan, loaded: Instruments, fitted: list[str], origin: RunRecord | None
+) -> RunRecord:
     model, tokenizer = loaded.model, loaded.reading.tokenizer
+    found: dict[str, Any] = {
+        "settings": plan.settings,
+        "model_fingerprint": model.fingerprint,
+        "lens_fingerprint": loaded.lens.fingerprint,
+        "tokenizer_fingerprint": tokenizer_fingerprint(tokenizer, model.vocabulary_size),
+        "folders": instruments.folder_stamp(plan.settings),
+    }
+    if origin:
+        return replace(origin, **found)
     return RunRecord(
-        plan.settings,
-        model_fingerprint=model.fingerprint,
-        lens_fingerprint=loaded.lens.fingerprint,
-        tokenizer_fingerprint=tokenizer_fingerprint(tokenizer, model.vocabulary_size),
+        **found,
         model_revision=model.revision,
-        folders=instruments.folder_stamp(plan.settings),
         fitted=fitted,
         start_token_id=loaded.reading.start_token,
         tokenizer_adds_start_token=tokenizer.adds_start_token,

@@ -1,23 +1,22 @@
-"""Which run a study fills, and what that run still lacks. It needs no torch and writes nothing."""
+"""Which run a job fills, and what that run still lacks. It needs no torch and writes nothing."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field
 from itertools import islice
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from depthlens.errors import Error
 from depthlens.instruments import Reading, folder_stamp
+from depthlens.job.draws import Stage, StagedDraw
 from depthlens.job.work import DrawnFile, Work
+from depthlens.progress import Progress
 from depthlens.record import RunRecord, is_elsewhere, require_equal
 from depthlens.settings import RunSettings
-from depthlens.sources import open_code
-from depthlens.study import Study
 from ingest.languages import Language, choose_languages
-from ingest.sources import Source, open_source
-from warehouse import format_1, schemas
+from ingest.tokens import Tokenizer
+from warehouse import schemas
 from warehouse.contents import RECORD_AGAIN
-from warehouse.layout import Warehouse
 from warehouse.runs import StoredRun
 
 ANOTHER_RUN = "Repeat its settings, or start another run with --run NAME."
@@ -25,29 +24,28 @@ ANOTHER_RUN = "Repeat its settings, or start another run with --run NAME."
 
 @dataclass(frozen=True)
 class Plan:
+    """For files that the run has drawn already. Subclasses get new ones from somewhere."""
+
     run: StoredRun
     settings: RunSettings
-    source: Source
-    excluded: Source | None
     languages: list[Language]
     files: int
-    all_required: bool  # Otherwise a language that the source lacks is passed over.
-    reading: Reading | None  # Where the tokenizer had to be loaded to find the run.
+    # Where the tokenizer had to be loaded to find the run.
+    reading: Reading | None = field(default=None, kw_only=True)
 
-    @classmethod
-    def make(
-        cls, warehouse: Warehouse, study: Study, languages: list[str], name: str | None
-    ) -> Self:
-        chosen = choose_languages(languages)
-        source = open_code(study.source, study.settings)
-        excluded = open_source(study.settings.exclude) if study.settings.exclude else None
-        if excluded:  # Its name is free of passwords.
-            study = replace(study, settings=replace(study.settings, exclude=excluded.name))
-        run, settings, reading = _find_run(warehouse, study, source.name, name)
-        record = RunRecord.read(run)
-        if record and not record.finds_repositories:
-            source = open_code(study.source, settings, find_repositories=False)
-        return cls(run, settings, source, excluded, chosen, study.files, bool(languages), reading)
+    @staticmethod
+    def of_scored(run: StoredRun, languages: list[str], files: int) -> "Plan":
+        """For more work on the first `files` files of each language, which must be scored."""
+        plan = Plan(run, RunRecord.of(run).settings, drawn_languages(run, languages), files)
+        plan.check()
+        for language in plan.languages:
+            first = {f["file_id"] for f in islice(plan.drawn_files(language, ["file_id"]), files)}
+            if first - run.contents()["scores"].keys(language.name):
+                raise Error(
+                    f"Run {run.name!r} has not scored its first {len(first)} {language.label} "
+                    "files yet. Repeat the command that began it."
+                )
+        return plan
 
     def check(self) -> None:
         """Refuse to add to a damaged run, or to mix results that were made in different ways."""
@@ -59,14 +57,26 @@ class Plan:
             for place in ("model", "lens", "tokenizer"):  # Fingerprints will tell.
                 if is_elsewhere(stored[place]) and Path(wanted[place] or "").is_absolute():
                     stored[place] = wanted[place]
-            require_equal(self.run.name, stored, wanted, ANOTHER_RUN)
-        for language in self.languages:
-            sources = [draw["source"] for draw in self.draws(language) if draw["files_wanted"]]
-            if sources and self.source.name not in sources:
-                raise Error(
-                    f"Run {self.run.name!r} has source {sources[-1]!r} for {language.label}, "
-                    f"not {self.source.name!r}. {ANOTHER_RUN}"
-                )
+            require_equal(self.run.name, stored, wanted, self.advice)
+
+    @property
+    def advice(self) -> str:
+        """For when the run was made in another way."""
+        return ANOTHER_RUN
+
+    def origin(self) -> tuple[StoredRun, RunRecord] | None:
+        """The run that has the tokenizer and lens, and the record that this job must keep to."""
+        record = RunRecord.read(self.run)
+        return (self.run, record) if record else None
+
+    def is_draw_due(self, language: Language) -> bool:
+        return False
+
+    def draw(
+        self, stage: Stage, tokenizer: Tokenizer, fitted: list[str], progress: Progress
+    ) -> list[StagedDraw]:
+        """Those that are due."""
+        return []
 
     def is_done(self, work: Work) -> bool:
         return not any(map(self.is_draw_due, self.languages)) and not self.needs_model(work)
@@ -77,16 +87,6 @@ class Plan:
         if record is None or not self.run.contents()["record"].shares:
             return True
         return record.folders != folder_stamp(self.settings) or self.targets_left(work) > 0
-
-    def is_draw_due(self, language: Language) -> bool:
-        draws = self.draws(language)
-        if wanted_before := max((draw["files_wanted"] for draw in draws), default=0):
-            return wanted_before < self.files
-        return self.all_required or not self._is_known_empty(language, draws)
-
-    def changed_languages(self) -> list[Language]:
-        """Those whose files in the source are no longer as they were drawn."""
-        return [language for language in self.languages if self._has_changed(language)]
 
     def draws(self, language: Language) -> list[dict[str, Any]]:
         return list(self._rows(schemas.DRAWS, language))
@@ -100,16 +100,16 @@ class Plan:
     ) -> Iterator[DrawnFile]:
         """Among the first `files` drawn."""
         contents = self.run.contents()
-        done = contents[work.kind].keys(language.name)
+        done = contents[work.kind].keys_like(work.label(language))
         if contents["draws"].keys(language.name) - done:
             wanted = islice(self.drawn_files(language, columns), self.files)
             yield from (file for file in wanted if file["file_id"] not in done)
 
     def targets_left(self, work: Work) -> int:
         return sum(
-            file["targets"]
+            work.targets_of(file)
             for language in self.languages
-            for file in self.files_left(work, language, ["file_id", "targets"])
+            for file in self.files_left(work, language, ["file_id", "slice_start", "targets"])
         )
 
     def _rows(
@@ -119,34 +119,15 @@ class Plan:
         shares = self.run.contents()[table.kind].of(language.name)
         return self.run.rows_of(table, shares, columns)
 
-    def _has_changed(self, language: Language) -> bool:
-        own = [
-            d for d in self.draws(language) if d["files_wanted"] and d["source"] == self.source.name
-        ]
-        return bool(own) and own[-1]["source_stamp"] != self.source.stamp(language)
 
-    def _is_known_empty(self, language: Language, draws: list[dict[str, Any]]) -> bool:
-        name, stamp = self.source.name, self.source.stamp(language)
-        found_empty = any((draw["source"], draw["source_stamp"]) == (name, stamp) for draw in draws)
-        return found_empty or format_1.was_found_empty(self.run.folder, language.name, name, stamp)
-
-
-def _find_run(
-    warehouse: Warehouse, study: Study, source_name: str, name: str | None
-) -> tuple[StoredRun, RunSettings, Reading | None]:
-    """With `--bos auto`, a stored run knows what its tokenizer does, so none has to be loaded."""
-
-    def run_for(settings: RunSettings) -> StoredRun:
-        return StoredRun.named(warehouse, settings.run_name(source_name) if name is None else name)
-
-    if study.bos != "auto":
-        return run_for(study.settings), study.settings, None
-    for start_token in (True, False) if study.settings.context > 1 else (False,):
-        settings = replace(study.settings, start_token=start_token)
-        record = RunRecord.read(run_for(settings))
-        # Runs that never asked their tokenizer had no start token, and go on with none.
-        if record and bool(record.tokenizer_adds_start_token) == start_token:
-            return run_for(settings), settings, None
-    reading = Reading.load(study.settings, study.bos)
-    settings = replace(study.settings, start_token=reading.start_token is not None)
-    return run_for(settings), settings, reading
+def drawn_languages(run: StoredRun, names: list[str]) -> list[Language]:
+    """Those named, or else all in which the run has files."""
+    shares = run.shares(schemas.DRAWN_FILES)
+    drawn = sorted({share.part.label.language for share in shares if share.keys})
+    if not drawn:
+        raise Error(f"Run {run.name!r} has no files yet. Repeat the command that began it.")
+    chosen = choose_languages(names or drawn)
+    for language in chosen:
+        if language.name not in drawn:
+            raise Error(f"Run {run.name!r} has no {language.label}. It has: {', '.join(drawn)}")
+    return chosen

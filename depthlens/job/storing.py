@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import Any, Self
 
 from depthlens.job.work import DrawnFile, RowMaker
@@ -21,8 +22,8 @@ BACKLOG_FILES = 64
 class ResultStore:
     """Leaving it, for whatever reason, publishes every file that was added."""
 
-    def __init__(self, run: StoredRun, kind: str, language: str, to_rows: RowMaker) -> None:
-        self._run, self._kind, self._language, self._to_rows = run, kind, language, to_rows
+    def __init__(self, run: StoredRun, kind: str, label: Label, to_rows: RowMaker) -> None:
+        self._run, self._kind, self._label, self._to_rows = run, kind, label, to_rows
         self._thread = ThreadPoolExecutor(max_workers=1)
         self._backlog: deque[Future[None]] = deque()
         self._due: float | None = None
@@ -49,7 +50,7 @@ class ResultStore:
         if self._due and time.monotonic() >= self._due:
             self._due = None
             self._submit(self._publish)
-            self._submit(lambda: merge_small_parts(self._run, self._kind, self._language))
+            self._submit(lambda: merge_small_parts(self._run, self._kind, self._label.language))
         while self._backlog and (self._backlog[0].done() or len(self._backlog) > BACKLOG_FILES):
             self._backlog.popleft().result()  # Raises what the thread met, such as a full disk.
 
@@ -74,4 +75,4 @@ class ResultStore:
         part, self._part = self._part, None
         with self._scratch:
             if part:
-                self._run.publish(part, Label(self._language, tuple(self._file_ids)))
+                self._run.publish(part, replace(self._label, keys=tuple(self._file_ids)))

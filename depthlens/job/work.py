@@ -6,6 +6,7 @@ from typing import Any, Protocol
 from inference.tasks import Slice, Task
 from ingest.languages import Language
 from ingest.tokens import Tokenizer
+from warehouse.parts import Label
 from warehouse.schemas import StoredTable
 
 DrawnFile = dict[str, Any]  # A row of `drawn_files`.
@@ -18,8 +19,18 @@ class Work(Protocol):
     def kind(self) -> str:
         """Of the parts that it stores. A file that one of them holds is done."""
 
+    @property
+    def activity(self) -> str:
+        """Begins a sentence that goes on with a number of predictions."""
+
+    def label(self, language: Language) -> Label:
+        """Of those parts, without their keys. Only parts of its topic count as done."""
+
     def task(self, start_token: int | None) -> Task[Any]:
         """What the model does with each slice, here or on a worker."""
+
+    def targets_of(self, file: DrawnFile) -> int:
+        """How many its slice has. It needs only `slice_start` and `targets`."""
 
     def slice_of(self, file: DrawnFile) -> Slice: ...
 

@@ -3,9 +3,9 @@
 import shlex
 
 from depthlens.job.job import carry_out
-from depthlens.job.plan import Plan
 from depthlens.progress import Progress
 from depthlens.record import RunRecord
+from depthlens.scoring.plan import StudyPlan
 from depthlens.scoring.tags import store_tags, tag_patterns
 from depthlens.scoring.work import ScoringWork
 from depthlens.settings import Hardware
@@ -24,14 +24,14 @@ def score_study(
     progress: Progress,
 ) -> StoredRun:
     patterns = tag_patterns(study.tags)
-    plan = Plan.make(warehouse, study, languages, name)
+    plan = StudyPlan.make(warehouse, study, languages, name)
     carry_out(plan, ScoringWork(plan.settings), hardware, progress)
     store_tags(plan.run, patterns)
     _remark_on(plan, study, progress)
     return plan.run
 
 
-def _remark_on(plan: Plan, study: Study, progress: Progress) -> None:
+def _remark_on(plan: StudyPlan, study: Study, progress: Progress) -> None:
     run = plan.run
     if changed := [language.label for language in plan.changed_languages()]:
         progress.say(

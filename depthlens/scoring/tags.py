@@ -22,13 +22,15 @@ def tag_patterns(tags: Iterable[tuple[str, str]]) -> Patterns:
     return patterns
 
 
+def stored_patterns(run: StoredRun) -> Patterns:
+    return tag_patterns((row["tag"], row["glob"]) for row in run.rows(schemas.TAG_PATTERNS))
+
+
 def store_tags(run: StoredRun, patterns: Patterns) -> None:
     """A tag that is given again gets its new globs, and the run's other tags stay."""
-    stored = defaultdict(list)
-    for row in run.rows(schemas.TAG_PATTERNS):
-        stored[row["tag"]].append(row["glob"])
+    stored = stored_patterns(run)
     for tag, rows in patterns.items():
-        if stored[tag] != [row["glob"] for row in rows]:
+        if stored.get(tag) != rows:
             prepare(run.warehouse)
             with run.stage("tags") as part:
                 for row in rows:

@@ -7,6 +7,8 @@ from torch import Tensor, nn
 from transformers.pytorch_utils import Conv1D
 
 FINAL_NORMS = ("ln_f", "final_layer_norm", "final_layernorm", "norm")
+ATTENTION_MODULES = ("attn", "self_attn", "attention", "self_attention")
+OUTPUT_PROJECTIONS = ("c_proj", "o_proj", "dense", "out_proj")
 # In an MLP: the linear layer that an activation follows, and that activation.
 ACTIVATED = (("c_fc", "act"), ("dense_h_to_4h", "act"), ("gate_proj", "act_fn"))
 # transformers' classes, as the kernels name them.
@@ -40,6 +42,13 @@ def final_norm(trunk: Any) -> nn.Module:
         if isinstance(norm := getattr(trunk, name, None), nn.Module):
             return norm
     raise LookupError("its final norm was not found")
+
+
+def output_projection(block: nn.Module) -> Any:
+    """The linear layer that takes the heads' outputs to the residual stream, or None."""
+    children = dict(block.named_modules())
+    paths = (f"{outer}.{inner}" for outer in ATTENTION_MODULES for inner in OUTPUT_PROJECTIONS)
+    return next((children[path] for path in paths if path in children), None)
 
 
 def linear_weight(module: Any) -> Tensor | None:

@@ -41,23 +41,31 @@ class ForwardPass:
     def __exit__(self, *exception: object) -> None:
         _thread.running = self._outer
 
-    def run_block(self, layer: int, forward: Callable[[], Any]) -> Any:
+    @property
+    def layer(self) -> int:
+        """The one that is running, from 0."""
+        return len(self.null_weights)
+
+    def run_block(self, layer: int, entering: Tensor, forward: Callable[[], Any]) -> Any:
         """All that differs between layers happens here, so one compiled block serves them all."""
         self._attended = None
         output = forward()
         if self._attended is None:
             raise NotImplementedError("not every block uses transformers' attention interface")
         self.null_weights.append(self._attended)
-        states = output[0] if isinstance(output, tuple) else output
-        self.states[layer] = states[:, -self.rows :]
+        self.states[layer] = states_of(output)[:, -self.rows :]
         return output
 
     def attend(self, query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
         """Each head's output [B, T, H, D], before the output projection."""
         if self._observer:
-            self._observer(len(self.null_weights), query, key, scale)
+            self._observer(self.layer, query, key, scale)
         output, self._attended = self._kernel(query, key, value, scale)
         return output
+
+
+def states_of(block_output: Any) -> Tensor:
+    return block_output[0] if isinstance(block_output, tuple) else block_output
 
 
 def connect(trunk: Any) -> None:
@@ -74,7 +82,8 @@ def connect(trunk: Any) -> None:
 
 
 def _block(layer: int, block: Any, /, *args: Any, **kwargs: Any) -> Any:
-    return _thread.running.run_block(layer, partial(block.stock_forward, *args, **kwargs))
+    entering = args[0] if args else kwargs["hidden_states"]
+    return _thread.running.run_block(layer, entering, partial(block.stock_forward, *args, **kwargs))
 
 
 def _attention(

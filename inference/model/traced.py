@@ -1,6 +1,8 @@
 """A model whose forward pass gives each block's output and each head's null attention."""
 
+import copy
 import platform
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import version
@@ -11,9 +13,11 @@ import torch
 from torch import Tensor
 
 from inference import InferenceError, first_line
+from inference.ablation import Ablation, HeadId, Windows
 from inference.checkpoint import Checkpoint, ModelSpec
 from inference.model import anatomy, checks, devices, forward, kernels, loading, support, surgery
 from inference.model.backend import choose_backend
+from inference.model.editing import Edit, EditedPass, RecordedPass, ResumedPass
 from inference.model.fingerprint import fingerprint
 from inference.model.head import Head
 
@@ -37,6 +41,8 @@ class TracedModel:
         self.device, self.device_note = devices.pick_device(spec.device)
         self.dtype = loading.DTYPES[spec.precision]
         self.backend = choose_backend(self.device, self.dtype, spec.backend, spec.earlier_backend)
+        self.ablation = Ablation()
+        self._kernel = kernels.tiled if self.backend.tiled else kernels.fused
         self.fingerprint = fingerprint(
             tensor for _, tensor in sorted(network.named_parameters(), key=lambda pair: pair[0])
         )
@@ -55,6 +61,16 @@ class TracedModel:
         devices.pick_device(spec.device)  # Refused before a download, not after.
         checkpoint = checkpoint or Checkpoint.find(spec.name, spec.revision)
         return cls(loading.load_network(checkpoint), spec, checkpoint)
+
+    def ablated(self, ablation: Ablation) -> Self:
+        """The model whose every pass has that change. It shares this one's weights."""
+        if not ablation:
+            return self
+        assert not self.ablation, "Means are taken from the intact model."
+        changed, means = copy.copy(self), self.mean_head_outputs(ablation.mean_windows)
+        changed.ablation, changed.fingerprint = ablation, ablation.fingerprint(self.fingerprint)
+        changed._edit = self._editing([ablation.heads], means, ablation.layers)
+        return changed
 
     @property
     def device_name(self) -> str:
@@ -90,22 +106,77 @@ class TracedModel:
             return tensor.pin_memory().to(self.device, non_blocking=True)
         return tensor
 
-    @torch.no_grad()
+    def require_numbers(self, *results: np.ndarray) -> None:
+        if any(np.isnan(values).any() for values in results):
+            raise InferenceError(
+                f"{self.name} gave NaN in {self.precision}, and that file was not stored. "
+                "fp16 overflows on some models: use bf16 or fp32."
+            )
+
     def trace(
         self, ids: Tensor, rows: int, observer: forward.Observer | None = None
     ) -> Activations:
         """Run windows of ids [B, T], keeping the states of the last `rows` positions."""
+        parts = self._kernel, self._room_for_states(len(ids), rows), observer
+        captured = EditedPass(*parts, self._edit) if self.ablation else forward.ForwardPass(*parts)
+        self._run(ids, captured)
+        return Activations(captured.states, torch.stack(captured.null_weights))
+
+    def record(
+        self, ids: Tensor, rows: int, observer: forward.Observer | None = None
+    ) -> RecordedPass:
+        """As `trace`, and it also keeps what each block and head gave."""
+        states = self._room_for_states(len(ids), rows)
+        recorded = RecordedPass(self._kernel, states, observer, self._edit)
+        self._run(ids, recorded)
+        return recorded
+
+    def resume(
+        self,
+        ids: Tensor,
+        intact: RecordedPass,
+        trials: Sequence[Collection[HeadId]],
+        means: Tensor | None,
+    ) -> Tensor:
+        """The last states [trials, rows, D] of one recorded window, with each trial's heads off."""
+        assert not self.ablation, "The trials would undo it."
+        states = self._room_for_states(len(trials), intact.rows)
+        resumed = ResumedPass(self._kernel, states, self._editing(trials, means), intact)
+        self._run(ids.expand(len(trials), -1), resumed)
+        return states[-1]
+
+    @devices.needing_memory("the heads' means", devices.SMALLER)
+    def mean_head_outputs(self, windows: Windows) -> Tensor | None:
+        """[L, H, D], over all rows but each window's first. None without windows."""
+        sums = []
+        for window in windows:
+            outputs = self.record(self.as_ids(np.array(window))[None], 1).head_outputs
+            sums.append(torch.stack([layer[0, 1:].float().sum(0) for layer in outputs]))
+        rows = sum(len(window) - 1 for window in windows)
+        return torch.stack(sums).sum(0) / max(rows, 1) if sums else None
+
+    def _editing(
+        self,
+        heads: Sequence[Collection[HeadId]],
+        means: Tensor | None = None,
+        skipped: Collection[int] = (),
+    ) -> Edit:
+        return Edit(heads, (self.layers, self.heads), self.device, means, skipped)
+
+    def _room_for_states(self, windows: int, rows: int) -> Tensor:
+        return torch.empty(self.layers, windows, rows, self.width, device=self.device)
+
+    @torch.no_grad()
+    def _run(self, ids: Tensor, forward_pass: forward.ForwardPass) -> None:
         support.require_context(self.longest_context, self.name, ids.shape[1])
-        states = torch.empty(self.layers, len(ids), rows, self.width, device=self.device)
-        kernel = kernels.tiled if self.backend.tiled else kernels.fused
-        with forward.ForwardPass(kernel, states, observer) as captured:
+        with forward_pass:
             self.trunk(input_ids=ids, use_cache=False)
-        return Activations(states, torch.stack(captured.null_weights))
 
     def _take_over(self, network: Any) -> None:
         config = network.config.get_text_config()
         self.layers, self.heads = config.num_hidden_layers, config.num_attention_heads
         self.width, self.longest_context = config.hidden_size, support.longest_context(config)
+        self._edit = self._editing([])
         # The stock model overflows in fp16. In bf16 it is spared twice the memory.
         if self.precision == "fp32" or network.dtype == torch.float16:
             network.float()

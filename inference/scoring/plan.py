@@ -65,9 +65,7 @@ class Step:
         """[B, length + 1]: each window's rows, and then its last target."""
         tokens = np.zeros((len(self.windows), self.length + 1), dtype=np.int64)
         for row, (_, piece, window) in zip(tokens, self.windows, strict=True):
-            before = window.last - window.length
-            row[0] = piece.tokens[before] if start_token is None else start_token
-            row[1 : window.length + 1] = piece.tokens[before + 1 : window.last + 1]
+            row[: window.length + 1] = window_tokens(piece, window, start_token)
         return tokens
 
     def predicting_rows(self) -> np.ndarray:
@@ -87,6 +85,13 @@ def plan_windows(piece: Slice, task: ScoringTask) -> Iterator[Window]:
     for first in range(max(piece.first_target, task.context), tokens, task.stride):
         last = min(first + task.stride, tokens) - 1
         yield Window(last, task.context, targets=last - first + 1)
+
+
+def window_tokens(piece: Slice, window: Window, start_token: int | None) -> np.ndarray:
+    """The window's rows, and then its last target."""
+    before = window.last - window.length
+    first = piece.tokens[before] if start_token is None else start_token
+    return np.concatenate([[first], piece.tokens[before + 1 : window.last + 1]])
 
 
 def padded_length(length: int, context: int) -> int:

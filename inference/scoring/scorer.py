@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -39,7 +38,7 @@ class Scorer:
         model = self.model
         tallies: dict[int, Tally] = {}
         for step, columns in self._compute(self._planner.steps(slices)):
-            self._require_numbers(columns)
+            model.require_numbers(columns["probability"], columns["weights"])
             done = 0
             for number, piece, window in step.windows:
                 if number not in tallies:
@@ -97,13 +96,6 @@ class Scorer:
         full_windows = len(first.windows) * step.length // self.task.context
         self._planner.batch_size = max(1, min(self.batch_size, full_windows))
         return self._launch(first) + self._launch(second)
-
-    def _require_numbers(self, columns: Columns) -> None:
-        if np.isnan(columns["probability"]).any() or np.isnan(columns["weights"]).any():
-            raise InferenceError(
-                f"{self.model.name} gave NaN in {self.model.precision}, and that file was not "
-                "stored. fp16 overflows on some models: use bf16 or fp32."
-            )
 
 
 class _HostCopy:

@@ -1,13 +1,10 @@
-"""Draws are stored before any scoring, so a resumed job needs nothing from its source."""
+"""Draws the files that a run still wants from its source."""
 
 import uuid
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import TYPE_CHECKING
 
-from depthlens.errors import Error
-from depthlens.job.plan import Plan
+from depthlens.job.draws import StagedDraw
 from depthlens.progress import Progress
 from depthlens.sources import open_pool
 from ingest.languages import Language
@@ -17,58 +14,12 @@ from warehouse import schemas
 from warehouse.parts import Label
 from warehouse.writing import PartWriter
 
-
-@dataclass(frozen=True)
-class StagedDraw:
-    language: Language
-    part: PartWriter
-    label: Label
-    summary: str
-    highest_token: tuple[int, str]  # The id, and the path of a file that has it.
+if TYPE_CHECKING:
+    from depthlens.scoring.plan import StudyPlan
 
 
-@dataclass(frozen=True)
-class StagedDraws:
-    """They wait for the run's record, which waits for the model."""
-
-    plan: Plan
-    draws: list[StagedDraw]
-
-    @property
-    def has_files(self) -> bool:
-        return any(draw.label.keys for draw in self.draws)
-
-    def require_ids_below(self, vocabulary_size: int) -> None:
-        """A tokenizer may have more tokens than its model, as long as no file uses them."""
-        token, path = max((draw.highest_token for draw in self.draws), default=(0, ""))
-        if token >= vocabulary_size:
-            raise Error(
-                f"{path} has token {token}, and the model {self.plan.settings.model} knows only "
-                f"{vocabulary_size}. Give the model's own --tokenizer."
-            )
-
-    def publish(self) -> None:
-        for draw in self.draws:
-            self.plan.run.publish(draw.part, draw.label)
-
-
-@contextmanager
-def staged_draws(
-    plan: Plan, tokenizer: Tokenizer, fitted: list[str], progress: Progress
-) -> Iterator[StagedDraws]:
-    with ExitStack() as scratch:
-        draws = []
-        for language in filter(plan.is_draw_due, plan.languages):
-            part = scratch.enter_context(plan.run.stage("draws"))
-            draws.append(_draw(plan, language, part, tokenizer, fitted, progress))
-        _require_files(plan, draws)
-        for draw in draws:
-            progress.say(draw.summary)
-        yield StagedDraws(plan, draws)
-
-
-def _draw(
-    plan: Plan,
+def draw_from_source(
+    plan: "StudyPlan",
     language: Language,
     part: PartWriter,
     tokenizer: Tokenizer,
@@ -110,10 +61,10 @@ def _draw(
     }
     part.append(schemas.DRAWS, key | draw)
     label = Label(language.name, tuple(file_ids), files_so_far=files_so_far)
-    return StagedDraw(language, part, label, f"{language.label}: {summary}", highest)
+    return StagedDraw(part, label, f"{language.label}: {summary}", highest)
 
 
-def _file_row(plan: Plan, file: CodeFile) -> dict[str, object]:
+def _file_row(plan: "StudyPlan", file: CodeFile) -> dict[str, object]:
     before, predictions = plan.settings.least_context, plan.settings.predictions
     return vars(file) | {
         "token_ids": [file.token_ids],
@@ -121,13 +72,3 @@ def _file_row(plan: Plan, file: CodeFile) -> dict[str, object]:
         "slice_start": slice_start(file, plan.settings.seed, before, predictions),
         "targets": min(predictions, len(file.token_ids) - before),
     }
-
-
-def _require_files(plan: Plan, draws: list[StagedDraw]) -> None:
-    """Without --lang, languages that the source lacks are passed over."""
-    empty = [draw.summary for draw in draws if not draw.label.files_so_far]
-    if empty and (plan.all_required or len(empty) == len(plan.languages)):
-        raise Error(
-            f"{plan.source.name} has no usable file. {' '.join(empty)} "
-            "Give another --source or --lang, or a lower --min-context."
-        )

@@ -1,0 +1,65 @@
+"""The engine of a sweep: each window once intact, and then once for each trial."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+
+from inference.heads.tasks import FileTrials, SweepTask, TrialSlice
+from inference.model.devices import needing_memory
+from inference.model.traced import TracedModel
+from inference.scoring.plan import Window, plan_windows, window_tokens
+from inference.tasks import Advance, Slice
+
+# Trials of one window share a forward pass, up to this many rows.
+BATCH_ROWS = {"cpu": 1024, "cuda": 32 * 1024}
+DECODED_ROWS = 256
+
+
+class Sweeper:
+    def __init__(self, model: TracedModel, task: SweepTask, batch_size: int | None) -> None:
+        self._model, self._task, self._batch_size = model, task, batch_size
+        self._means = model.mean_head_outputs(task.mean_windows)
+
+    def run(self, slices: Iterable[Slice], advance: Advance) -> Iterator[FileTrials]:
+        for piece in slices:
+            assert isinstance(piece, TrialSlice)
+            with needing_memory("this sweep", "Use a lower --batch-size."):
+                windows = plan_windows(piece, self._task.windows)
+                scores = [self._window(piece, window, advance) for window in windows]
+            hits, losses = torch.cat(scores, dim=-1).cpu().numpy()
+            self._model.require_numbers(losses)
+            yield FileTrials(piece.file_id, hits.astype(bool), losses, self._model.machine)
+
+    @torch.no_grad()
+    def _window(self, piece: TrialSlice, window: Window, advance: Advance) -> Tensor:
+        """Hits and losses [2, 1 + trials, targets]."""
+        model, trials = self._model, piece.trials
+        tokens = model.as_ids(window_tokens(piece, window, self._task.windows.start_token))
+        ids, targets = tokens[None, :-1], tokens[-window.targets :]
+        intact = model.record(ids, window.targets)
+        scores, shown = [self._score(intact.states[-1, 0], targets)], 0
+
+        # Trials that begin in the same layer share a batch, which then starts there.
+        order = sorted(range(len(trials)), key=lambda trial: min(trials[trial], default=()))
+        size = self._batch_size or max(1, BATCH_ROWS[model.device.type] // window.length)
+        for start in range(0, len(order), size):
+            batch = [trials[trial] for trial in order[start : start + size]]
+            states = model.resume(ids, intact, batch, self._means)
+            scores += [self._score(rows, targets) for rows in states]
+            done = window.targets * (start + len(batch)) // len(trials)
+            advance(done - shown)
+            shown = done
+        return torch.stack([scores[row] for row in chain([0], 1 + np.argsort(order))], dim=1)
+
+    def _score(self, states: Tensor, targets: Tensor) -> Tensor:
+        """From the last block's states [N, D], hits and losses [2, N]."""
+        chunks = []
+        for rows, true in zip(states.split(DECODED_ROWS), targets.split(DECODED_ROWS), strict=True):
+            logits = self._model.head.logits(rows)
+            losses = cross_entropy(logits, true, reduction="none")
+            chunks.append(torch.stack([logits.argmax(-1) == true, losses]))
+        return torch.cat(chunks, dim=1)

@@ -1,0 +1,14 @@
+-- One row per run and cluster of heads: its centre. Clusters are found by k-means, once over all
+-- languages.
+--
+-- run: The run's name.
+-- cluster: The role that stands out most at the centre, or `diffuse` if none does. Where one role
+--     marks several clusters, the less marked ones are numbered from 2.
+-- seed: Of the k-means.
+-- null_weight: The centre's score, as in `head_roles`.
+-- previous_token: The centre's score, as in `head_roles`.
+-- duplicate_token: The centre's score, as in `head_roles`.
+-- induction: The centre's score, as in `head_roles`.
+-- same_line: The centre's score, as in `head_roles`.
+-- matching_bracket: The centre's score, as in `head_roles`.
+from stored_cluster_centres
