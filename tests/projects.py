@@ -72,6 +72,16 @@ class Project:
         with depthlens.connect(self.warehouse) as connection:
             return connection.execute(query).fetchall()
 
+    def records(self, query):
+        with depthlens.connect(self.warehouse) as connection:
+            return connection.sql(query).to_arrow_table().to_pylist()
+
+    def heads(self, **flags):
+        return depthlens.heads(**flags, warehouse=self.warehouse, progress=depthlens.Silent())
+
+    def ablate(self, **flags):
+        return depthlens.ablate(**flags, warehouse=self.warehouse, progress=depthlens.Silent())
+
     def value(self, query):
         [(value,)] = self.rows(query)
         return value
