@@ -20,6 +20,9 @@ import numpy as np
 import pyarrow as pa
 
 from benchmarks.synthetic_baselines import write_baselines
+from benchmarks.synthetic_heads import write_heads
+from depthlens.api.heads import CLUSTERS
+from depthlens.head_studies.clusters import store_clusters
 from depthlens.scoring.tags import store_tags, tag_patterns
 from ingest.languages import LANGUAGES
 from warehouse import schemas
@@ -87,6 +90,8 @@ def write_run(
             merge_small_parts(run, "scores", language)
         if baselines:
             write_baselines(run, language, model)
+            write_heads(run, language, model)
+    store_clusters(run, CLUSTERS, seed=0)
 
 
 @cache

@@ -1,12 +1,16 @@
 """Opens code the way that a run reads it."""
 
 import os
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from depthlens.errors import Error
 from depthlens.progress import Progress
+from depthlens.record import RunRecord
 from depthlens.settings import RunSettings
 from depthlens.study import pairs
+from ingest import IngestError
 from ingest.languages import Language
 from ingest.selection import Pool
 from ingest.sources import Source, open_source
@@ -17,6 +21,14 @@ from warehouse.staging import scratch_folder
 def open_code(spec: str, settings: RunSettings, find_repositories: bool = True) -> Source:
     columns = dict(pairs(settings.columns, "--column", "ROLE=NAME"))
     return open_source(spec, columns, find_repositories)
+
+
+def open_for_run(spec: str, record: RunRecord) -> Source:
+    """With the run's --column settings, if it has those columns."""
+    settings, repositories = record.settings, record.finds_repositories
+    with suppress(IngestError):
+        return open_code(spec, settings, repositories)
+    return open_code(spec, replace(settings, columns=()), repositories)
 
 
 def open_pool(

@@ -1,6 +1,7 @@
 """What a reader should know about a run before any of its numbers."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import pandas as pd
 
@@ -17,6 +18,8 @@ def caveats(selection: Selection) -> Iterator[Note]:
             f"This run uses the bundled sample{part}. That code is model-written, and is for "
             "trying the tool, not for conclusions."
         )
+    if pd.notna(base := selection.settings["base_run"]):
+        yield Note(f"This is run {base} with a changed model: {_ablation(selection.settings)}.")
     if selection.tag:
         yield Note(f"These numbers are for the files with the tag {selection.tag!r} only.")
     unfinished = languages[~languages["finished"]]
@@ -30,6 +33,14 @@ def caveats(selection: Selection) -> Iterator[Note]:
             "If its job has stopped, repeat the command to resume it.",
             warning=True,
         )
+
+
+def _ablation(run: dict[str, Any]) -> str:
+    heads, layers = (", ".join(map(str, run[key])) for key in ("ablated_heads", "skipped_layers"))
+    fill = f"the mean over {run['mean_source']}" if run["fill"] == "mean" else "zero"
+    changes = [f"heads replaced by {fill} ({heads})"] if heads else []
+    changes += [f"layers skipped ({layers})"] if layers else []
+    return " and ".join(changes) or "nothing is switched off"
 
 
 def key_settings(selection: Selection) -> dict[str, str]:

@@ -9,6 +9,7 @@ import pandas as pd
 Channel = TypeVar("Channel", alt.X, alt.Y)
 
 WIDTH, ROW_HEIGHT = 820, 32
+NARROW_CELL = 150  # Three abreast fit beside the sidebar in a window of 1,024 pixels.
 BLUE, ORANGE, GREY = "#3f7fdb", "#e07b28", "#7f8796"
 # Okabe and Ito's colours, which colour-blind readers can tell apart, and four more.
 PALETTE = ["#0072b2", "#e69f00", "#009e73", "#56b4e9", "#cc79a7", "#d55e00"]

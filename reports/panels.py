@@ -25,6 +25,8 @@ class Panel:
     table: Table | None = None
     chart: alt.TopLevelMixin | None = None
     more_rows: Mapping[str, Rows] = field(default_factory=dict)  # Other queries that it draws.
+    # A click on the chart's selection `cell` sets this control to the cell's `name`.
+    click_sets: str | None = None
 
     @property
     def sources(self) -> dict[str, Rows]:

@@ -1,5 +1,6 @@
 """What a page is asked to show: a run, its languages, and the page's own controls."""
 
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -16,9 +17,11 @@ class Controls:
 
     interactive = False
 
-    def choose(self, key: str, label: str, options: Mapping[str, str]) -> str:
-        """One key of `options`, whose values are the labels. The first is the default."""
-        return next(iter(options))
+    def choose(
+        self, key: str, label: str, options: Mapping[str, str], default: str | None = None
+    ) -> str:
+        """One key of `options`, whose values are the labels. The first is the usual default."""
+        return default or next(iter(options))
 
     def each(self, key: str, label: str, options: Mapping[str, str]) -> list[str]:
         """Like `choose`, but the export gets every option."""
@@ -77,6 +80,11 @@ class Selection:
     def read(self, view: str, /, *order: str, **equal: object) -> Rows:
         """All columns of a view for this selection, ordered by language and then by `order`."""
         return self.fetch(self.query(view, **equal).order_by(*map(column, order)))
+
+    def command(self, *words: str) -> str:
+        """A `depthlens` command for this run, which works as shown from any folder."""
+        place = ["--run", self.run, "--warehouse", str(self.results.warehouse.root)]
+        return shlex.join(["depthlens", *words, *place])
 
     def link(self, page: str, **parameters: object) -> str | None:
         """The address of a page with this selection. The export has no pages to link to."""

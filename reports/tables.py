@@ -19,6 +19,7 @@ class Cell:
     code: bool = False  # A token or source text: monospaced, with its white space made visible.
     tone: str = ""  # A colour of `assets/report.css`, such as a token category.
     link: str | None = None
+    around: tuple[str, str] = ("", "")  # The code before and after a token.
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,8 @@
 """`ngram fit`: bring a run's baselines up to date with the files that it has scored."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
 from depthlens.baselines import DEFAULT_ORDER, DEFAULT_SMOOTHING, DEFAULT_TOKENS
@@ -15,11 +14,9 @@ from depthlens.baselines.training import Identities, TrainingSet
 from depthlens.errors import Error
 from depthlens.progress import Progress
 from depthlens.record import RunRecord, tokenizer_of
-from depthlens.sources import open_code, open_pool
+from depthlens.sources import open_for_run, open_pool
 from inference.ngram import Counts, NgramSettings, build, tune
-from ingest import IngestError
 from ingest.languages import LANGUAGES, find_language
-from ingest.sources import Source
 from ingest.tokens import Tokenizer
 from warehouse import schemas
 from warehouse.runs import StoredRun
@@ -75,7 +72,8 @@ class _Fitter:
         # Read before any draw is, so each of these files is among the drawn ones to avoid.
         targets = {name: RunTargets(run, name, self.record.settings) for name in LANGUAGES}
         self.targets = {name: scored for name, scored in targets.items() if scored.file_ids}
-        self._open = cache(self._open_afresh)  # One clone, at one revision, serves every language.
+        # One clone, at one revision, serves every language.
+        self._open = cache(partial(open_for_run, record=self.record))
 
     @cached_property
     def tokenizer(self) -> Tokenizer:
@@ -164,13 +162,6 @@ class _Fitter:
     def _default_source(self, language: str) -> str:
         source = [*self.run.rows(schemas.DRAWS, language)][-1]["source"]
         return "sample:train" if source == "sample" else source
-
-    def _open_afresh(self, spec: str) -> Source:
-        """With the run's --column settings, if it has those columns."""
-        settings, repositories = self.record.settings, self.record.finds_repositories
-        with suppress(IngestError):
-            return open_code(spec, settings, repositories)
-        return open_code(spec, replace(settings, columns=()), repositories)
 
     def _counts(self, parts: NgramParts, training: TrainingSet, order: int) -> Counts:
         if (counts := parts.counts()) and counts.order >= order:

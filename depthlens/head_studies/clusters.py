@@ -47,7 +47,8 @@ def store_clusters(run: StoredRun, clusters: int, seed: int) -> None:
 
 def _find_centres(points: np.ndarray, clusters: int, seed: int) -> np.ndarray:
     """The tightest of many k-means. All scores are shares of attention, so none is rescaled."""
-    random, tries = np.random.default_rng(seed), []
+    random = np.random.default_rng(seed)
+    tries: list[tuple[float, np.ndarray]] = []
     clusters = min(clusters, len(np.unique(points, axis=0)))
     while len(tries) < RESTARTS:
         with suppress(ClusterError):  # One became empty.

@@ -1,6 +1,6 @@
 """The code over which a head's mean output is taken. None of it is in a file of the run."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import islice
 from os import PathLike
 
@@ -9,12 +9,11 @@ from depthlens.instruments import Reading
 from depthlens.job.plan import drawn_languages
 from depthlens.progress import Progress
 from depthlens.record import RunRecord
-from depthlens.sources import open_code, open_pool
+from depthlens.sources import open_for_run, open_pool
 from depthlens.study import load_study
 from ingest.languages import Language, choose_languages
 from ingest.selection import slice_start
 from ingest.sources import Source
-from warehouse import schemas
 from warehouse.runs import StoredRun
 
 BUNDLED = "sample:train"
@@ -30,11 +29,7 @@ class MeanText:
 
 
 def open_mean_source(run: StoredRun, given: str | PathLike[str] | None) -> Source:
-    """A table's columns are named as in the run only if it is the run's own source."""
-    settings, spec = RunRecord.of(run).settings, load_study(source=given or BUNDLED).source
-    source = open_code(spec, replace(settings, columns=()))
-    is_own = source.name in {draw["source"] for draw in run.rows(schemas.DRAWS)}
-    return open_code(spec, settings) if is_own else source
+    return open_for_run(load_study(source=given or BUNDLED).source, RunRecord.of(run))
 
 
 def mean_text(run: StoredRun, source: Source, progress: Progress) -> MeanText:

@@ -86,9 +86,7 @@ class SweepWork:
         return TrialSlice(**vars(self.windows.slice_of(file)), trials=heads)
 
     def row_maker(self, language: Language, tokenizer: Tokenizer, vocabulary_size: int) -> RowMaker:
-        own, filling = self.trials[language.name], self.filling
-        described = {name: [getattr(trial, name) for trial in own] for name in Trial._fields}
-        described["heads"] = [",".join(map(str, heads)) for heads in described["heads"]]
+        described = trials.trial_columns(self.trials[language.name]) | self.filling
 
         def to_rows(
             file: DrawnFile, scores: FileTrials
@@ -103,7 +101,7 @@ class SweepWork:
                 sums |= _trial_sums(scores, group)
                 yield (
                     schemas.TRIAL_SUMS,
-                    described | filling | {"tier": tier, "syntax": name} | sums,
+                    described | {"tier": tier, "syntax": name} | sums,
                 )
 
         return to_rows

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from depthlens.job.plan import Plan
 from inference.ablation import HeadId
@@ -29,13 +29,19 @@ class Trial(NamedTuple):
     heads: tuple[HeadId, ...]
 
 
+def trial_columns(trials: list[Trial]) -> dict[str, Any]:
+    """As `trial_sums` has them."""
+    columns = {name: [getattr(trial, name) for trial in trials] for name in Trial._fields}
+    return columns | {"heads": [",".join(map(str, trial.heads)) for trial in trials]}
+
+
 def single_heads(run: StoredRun) -> list[Trial]:
     return [Trial("each_head", None, None, (head,)) for head in _every_head(run)]
 
 
 def growing_shares(plan: Plan, language: Language, seed: int) -> list[Trial]:
     """A random order is the same in every language. The others are each language's own."""
-    trials = []
+    trials: list[Trial] = []
     for chosen_by in RANKINGS:
         trials += _leading(_ranked(plan, language, chosen_by), chosen_by, None)
     for own_seed in range(seed, seed + RANDOM_ORDERS):

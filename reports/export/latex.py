@@ -96,6 +96,9 @@ def _cell(cell: Cell) -> str:
     text = rf"\texttt{{{escape(cell.text, code=True)}}}" if cell.code else escape(cell.text)
     if cell.tone in COLOURS:
         text = rf"\colorbox{{{COLOURS[cell.tone]}}}{{{text}}}"
+    if any(cell.around):
+        before, after = (rf"\texttt{{{escape(side, code=True)}}}" for side in cell.around)
+        text = before + text + after
     return rf"{text} {{\scriptsize {escape(cell.note)}}}" if cell.note else text
 
 

@@ -13,13 +13,12 @@ SIDE, LARGEST_CELL, LINES_WIDTH, LABEL_WIDTH = 420, 42, 160, 80
 FAINTEST_LINE = 0.01
 
 
-def share_fill(share: str, title: str, top: float = 1, **placement: Any) -> alt.Fill:
+def share_fill(share: str, title: str | None, top: float = 1, **legend_options: Any) -> alt.Fill:
     """From the background's colour to blue, so that small shares recede in both themes."""
     ramp = ["rgba(127,150,190,0.1)", "rgba(47,112,214,1)"]
     scale = alt.Scale(domain=[0, top], range=ramp, interpolate="rgb")
-    legend = alt.Legend(
-        type="symbol", symbolType="square", values=[top, top / 2, 0], format=".0%", **placement
-    )
+    options: dict[str, Any] = {"format": ".0%"} | legend_options
+    legend = alt.Legend(type="symbol", symbolType="square", values=[top, top / 2, 0], **options)
     return alt.Fill(f"{share}:Q", title=title, scale=scale, legend=legend)
 
 

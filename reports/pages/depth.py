@@ -7,6 +7,7 @@ import pandas as pd
 
 from reports import charts, tables
 from reports.pages.lens_card import lens_card
+from reports.pages.stopping_early import stopping_early
 from reports.pages.syntax import lexemes, syntax_classes
 from reports.panels import Note, Page, Panel, selection_size
 from reports.results import Rows
@@ -140,5 +141,11 @@ PAGE = Page(
     "Depth",
     "layers",
     "How early the model makes up its mind, how sure it is, and on what kind of code.",
-    {"Depths": depths, "Calibration": calibration, "Syntax": syntax_classes, "Lexemes": lexemes},
+    {
+        "Depths": depths,
+        "Early exit": stopping_early,
+        "Calibration": calibration,
+        "Syntax": syntax_classes,
+        "Lexemes": lexemes,
+    },
 )

@@ -20,7 +20,7 @@ def lens_card(selection: Selection) -> Iterator[Panel | Note]:
     if rows.frame.empty:
         yield Note(
             "Depths are read through a lens, and this one has no report card yet. Make it with:",
-            f"depthlens lens check --run {selection.run}",
+            selection.command("lens", "check"),
         )
         return
     colour = charts.language_colour(rows.frame["label"].unique().tolist())

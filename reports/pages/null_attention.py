@@ -7,6 +7,7 @@ import pandas as pd
 
 from reports import charts, tables
 from reports.pages import null_layers
+from reports.pages.idle_heads import idle_heads
 from reports.pages.rankings import KINDS, linked_token
 from reports.panels import Note, Page, Panel, counted, selection_size
 from reports.selection import Selection
@@ -109,6 +110,7 @@ PAGE = Page(
     {
         "Layers": null_layers.layers,
         "Heads": null_layers.heads,
+        "Idle heads": idle_heads,
         "Tokens": by_token,
         "Equal samples": spread,
         "Correlations": correlations,

@@ -22,10 +22,10 @@ def in_url(key: str, value: Any, write: Callable[[Any], str] = str) -> dict[str,
     return {"key": widget, "on_change": store}
 
 
-def chosen(key: str, options: Mapping[str, str]) -> str:
-    """The option that the URL names, or the first."""
+def chosen(key: str, options: Mapping[str, str], default: str | None = None) -> str:
+    """The option that the URL names, or else the default, or else the first."""
     value = st.query_params.get(key)
-    return value if value is not None and value in options else next(iter(options))
+    return value if value is not None and value in options else default or next(iter(options))
 
 
 class Widgets(Controls):
@@ -36,8 +36,10 @@ class Widgets(Controls):
     def __init__(self) -> None:
         self._row: DeltaGenerator | None = None
 
-    def choose(self, key: str, label: str, options: Mapping[str, str]) -> str:
-        value = chosen(key, options)
+    def choose(
+        self, key: str, label: str, options: Mapping[str, str], default: str | None = None
+    ) -> str:
+        value = chosen(key, options, default)
         if len(options) == 1:
             return value
         shared = {"format_func": options.get, **in_url(key, value)}

@@ -1,6 +1,7 @@
 """Draws pages, panels and notes in Streamlit."""
 
 from functools import partial
+from typing import Any
 
 import streamlit as st
 
@@ -40,10 +41,23 @@ def draw_panel(panel: Panel) -> None:
     with st.container(border=True, key=f"panel-{panel.name}", horizontal_alignment="center"):
         st.html(html("heading", panel.title, panel.reading))
         if panel.chart is not None:
-            st.altair_chart(panel.chart, alt=panel.title)  # type: ignore[call-overload]
+            st.altair_chart(panel.chart, alt=panel.title, **_clicking(panel))  # type: ignore[call-overload]
         if panel.table is not None:
             st.html(html("table", panel.table))
         draw_sources(panel)
+
+
+def _clicking(panel: Panel) -> dict[str, Any]:
+    if (control := panel.click_sets) is None:
+        return {}
+    # A new chart for each choice, so that its last click does not linger.
+    key = f"{panel.name}-{st.query_params.get(control)}"
+
+    def store_click() -> None:
+        for cell in st.session_state[key]["selection"]["cell"]:
+            st.query_params[control] = cell["name"]
+
+    return {"key": key, "on_select": store_click}
 
 
 def draw_sources(panel: Panel) -> None:
