@@ -3,7 +3,7 @@
 python -m benchmarks.ablation [SOURCE]
 
 The last two are timed where they are installed. depthlens sweeps all of GPT-2's heads and stores
-the results. The others switch off a few heads, whose layers have the same mean as all of them, and
+the results. The others switch off a few heads, each of which costs them a whole pass, and
 must find the same losses and hits.
 """
 
@@ -68,28 +68,24 @@ def with_nnsight() -> Ablator:
         with model.trace(ids, logits_to_keep=TARGETS, use_cache=False):
             model.transformer.h[layer].attn.c_proj.input[..., columns_of(head)] = 0
             logits = model.lm_head.output.save()
-        return logits
+        return logits  # noqa: RET504  nnsight runs the block apart, and hands back only names.
 
     return ablate
 
 
 def with_transformer_lens() -> Ablator:
-    """At its best: it starts at the changed block, from the intact pass's residual stream."""
+    """Its `start_at_layer` would save nothing, as the blocks before it still run."""
     from transformer_lens import TransformerBridge
 
-    model, intact = TransformerBridge.boot_transformers(MODEL, device="cpu"), {}
+    model = TransformerBridge.boot_transformers(MODEL, device="cpu")
 
     def ablate(ids: Tensor, layer: int, head: int) -> Tensor:
         def switch_off(outputs: Tensor, hook: Any) -> Tensor:
             outputs[:, :, head] = 0
             return outputs
 
-        if not intact:
-            entering = [f"blocks.{index}.hook_in" for index in range(model.cfg.n_layers)]
-            intact.update(model.run_with_cache(ids, names_filter=entering)[1].items())
         with model.hooks(fwd_hooks=[(f"blocks.{layer}.attn.hook_z", switch_off)]):
-            states = intact[f"blocks.{layer}.hook_in"]
-            return model(states, start_at_layer=layer, logits_to_keep=TARGETS)[:, -TARGETS:]
+            return model(ids, logits_to_keep=TARGETS)
 
     return ablate
 

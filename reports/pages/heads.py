@@ -173,8 +173,8 @@ def languages(selection: Selection) -> Iterator[Panel | Note]:
         top = apart.iloc[0]
         yield Note(
             f"Languages differ most in head {top['name']}: its {ROLES[top['role']].lower()} score "
-            f"is {top['most']:.0%} in {top['most_in']} and {top['least']:.0%} in {top['least_in']}. "
-            f"It is the widest of {len(gaps):,} gaps, so expect less on other files."
+            f"is {top['most']:.0%} in {top['most_in']} and {top['least']:.0%} in {top['least_in']}."
+            f" It is the widest of {len(gaps):,} gaps, so expect less on other files."
         )
     else:
         yield Note(
