@@ -120,11 +120,11 @@ left join head_clusters as centre using (run)
 qualify 1 = row_number() over (
     partition by run, language, layer, head
     order by
-        (null_weight_ci.mean - centre.null_weight) ^ 2
-        + (previous_token_ci.mean - centre.previous_token) ^ 2
-        + (duplicate_token_ci.mean - centre.duplicate_token) ^ 2
-        + (induction_ci.mean - centre.induction) ^ 2
-        + (same_line_ci.mean - centre.same_line) ^ 2
-        + (matching_bracket_ci.mean - centre.matching_bracket) ^ 2,
+        ((null_weight_ci.mean - centre.null_weight) / null_weight_sd) ^ 2
+        + ((previous_token_ci.mean - centre.previous_token) / previous_token_sd) ^ 2
+        + ((duplicate_token_ci.mean - centre.duplicate_token) / duplicate_token_sd) ^ 2
+        + ((induction_ci.mean - centre.induction) / induction_sd) ^ 2
+        + ((same_line_ci.mean - centre.same_line) / same_line_sd) ^ 2
+        + ((matching_bracket_ci.mean - centre.matching_bracket) / matching_bracket_sd) ^ 2,
         cluster
 )

@@ -286,7 +286,12 @@ ROLE_SUMS = _table(
     link_to=INT,
 )
 CLUSTER_CENTRES = _table(
-    "cluster_centres", "clusters", run=TEXT, cluster=TEXT, seed=BIG, **dict.fromkeys(ROLES, DOUBLE)
+    "cluster_centres",
+    "clusters",
+    run=TEXT,
+    cluster=TEXT,
+    seed=BIG,
+    **{role + suffix: DOUBLE for suffix in ("", "_sd") for role in ROLES},
 )
 TRIAL_SUMS = _table(
     "trial_sums",

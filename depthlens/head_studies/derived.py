@@ -39,6 +39,8 @@ def derive_run(
 ) -> StoredRun:
     base.require_intact("draws", "tags")
     _require_parts(base, change)
+    if not (change.heads or change.layers):
+        progress.say("No head or layer is named, so the new run will equal its base.")
     run = StoredRun.named(base.warehouse, name)
     record = _derived_record(base, change, RunRecord.read(run), progress)
     plan = DerivedPlan(

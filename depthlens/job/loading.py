@@ -90,7 +90,8 @@ def started(
     origin = plan.origin()
     stored = origin[1] if origin else None
     spec = instruments.model_spec(plan.settings, stored, hardware.device)
-    spec = replace(spec, backend=hardware.backend, earlier_backend=_latest_backend(plan.run))
+    earlier = _latest_backend(plan.run) or (_latest_backend(origin[0]) if origin else None)
+    spec = replace(spec, backend=hardware.backend, earlier_backend=earlier)
     # With a scheduler, the device is the workers'. This process only checks the model.
     here = replace(spec, device="cpu") if hardware.scheduler else spec
     loaded = instruments.load(here, plan.settings, reading, progress, origin)

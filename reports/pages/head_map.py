@@ -7,6 +7,7 @@ from reports import charts
 from reports.panels import Note, counted
 from reports.selection import Selection
 
+OUTLINE = "#e5343a"  # No cluster has this colour.
 ROLES = {
     "induction": "Induction",
     "previous_token": "Previous token",
@@ -55,7 +56,7 @@ def clickable_map(
     cells = base.mark_rect(cornerRadius=2, cursor="pointer").encode(
         fill=fill, tooltip=[charts.tip("name", "Head"), value]
     )
-    outline = base.mark_rect(filled=False, stroke=charts.GREY, strokeWidth=3)
+    outline = base.mark_rect(filled=False, stroke=OUTLINE, strokeWidth=3)
     click = alt.selection_point("cell", fields=["name"], toggle=False)
     chart = alt.layer(cells.add_params(click), outline.transform_filter(name=outlined), data=frame)
     return chart.properties(width=charts.WIDTH, height=alt.Step(22))

@@ -52,7 +52,7 @@ def _verdict(null: pd.DataFrame) -> str:
     worst = null.loc[null["top1_change"].idxmin()].to_dict()
     groups = {
         "cheaper to lose than random heads in": null["top1_over_random_low"] > 0,
-        "dearer to lose than random heads in": null["top1_over_random_high"] < 0,
+        "costlier to lose than random heads in": null["top1_over_random_high"] < 0,
     }
     unclear = ~pd.concat(groups.values(), axis=1).any(axis=1)
     groups["not clearly different from random heads in"] = unclear

@@ -6,7 +6,7 @@ import altair as alt
 import pandas as pd
 
 from reports import charts
-from reports.panels import Note, Panel, size
+from reports.panels import Note, Panel, counted, size
 from reports.results import Rows
 from reports.selection import Selection
 
@@ -22,8 +22,8 @@ def stopping_early(selection: Selection) -> Iterator[Panel | Note]:
     if by_layer.frame.empty:
         yield Note("These files have no target that is not white space.")
         return
-    lens = f"Inner layers are read through the lens {selection.settings['lens']}."
-    method = f"{SCOPES[scope]}. {lens}"
+    targets = "White space is left out" if scope == "non_whitespace" else "All targets count"
+    method = f"{targets}, and the lens is {selection.settings['lens']!r}."
     yield Note(f"{_trade_off(exits.frame, selection.settings['layers'])} {method}")
 
     layer = alt.X("layer:Q", title="Layer")
@@ -58,7 +58,7 @@ def _trade_off(exits: pd.DataFrame, layers: int) -> str:
     if patience == layers:
         return f"Any early exit costs over {100 * AFFORDABLE:.0f} points of Top-1 in some language."
     return (
-        f"Stopping once {patience} of the layers in a row agree uses {used:.1f} of {layers} layers "
+        f"Stopping once a guess has held for {counted(patience, 'layer')} uses {used:.1f} of {layers} layers "
         f"on average, and costs at most {100 * max(0, lost[patience]):.1f} points of Top-1 here."
     )
 
@@ -81,4 +81,4 @@ def _curves(
         tooltip=[charts.tip("label", "Language"), *tips, charts.tip("top1", "Top-1", ".1%")],
     )
     bands = base.mark_area(opacity=0.08).encode(y="top1_low:Q", y2="top1_high")
-    return alt.LayerChart(layer=[lines, bands], width=charts.WIDTH, height=260)
+    return alt.LayerChart(layer=[lines, bands], width=charts.WIDTH, height=340)

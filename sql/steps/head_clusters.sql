@@ -11,4 +11,10 @@
 -- induction: The centre's score, as in `head_roles`.
 -- same_line: The centre's score, as in `head_roles`.
 -- matching_bracket: The centre's score, as in `head_roles`.
+-- null_weight_sd: That score's spread over all heads, by which distances are divided.
+-- previous_token_sd: That score's spread over all heads, by which distances are divided.
+-- duplicate_token_sd: That score's spread over all heads, by which distances are divided.
+-- induction_sd: That score's spread over all heads, by which distances are divided.
+-- same_line_sd: That score's spread over all heads, by which distances are divided.
+-- matching_bracket_sd: That score's spread over all heads, by which distances are divided.
 from stored_cluster_centres

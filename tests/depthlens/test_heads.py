@@ -164,7 +164,9 @@ def test_clusters_are_named_after_what_marks_them():
     kinds = {"null": (0, 0.9), "null 2": (0, 0.6), "induction": (3, 0.6), "diffuse": (0, 0.02)}
     points = np.repeat(np.eye(6)[[role for role, _ in kinds.values()]], [5, 5, 3, 30], axis=0)
     points *= np.repeat([score for _, score in kinds.values()], [5, 5, 3, 30])[:, None]
-    named = clusters._named(clusters._find_centres(points, 6, seed=0), points)
+    points[-30:, 5] = 0.01  # It stands out, but is too little to name a cluster after.
+    centres = clusters._find_centres(points, 6, seed=0)
+    named = clusters._named(centres, points.mean(0), points.std(0).clip(min=0.001))
     assert {name: (np.argmax(c), round(max(c), 6)) for name, c in named.items()} == kinds
 
 

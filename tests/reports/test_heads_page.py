@@ -1,0 +1,87 @@
+import re
+import shlex
+
+import pytest
+from playwright.sync_api import expect
+from projects import Project
+from typer.testing import CliRunner
+
+from depthlens.cli import app
+from reports.pages import depth, heads, null_attention
+from reports.panels import Note
+from reports.results import Results
+from reports.selection import Controls, Selection
+
+SECTIONS = [
+    *heads.PAGE.sections.values(),
+    null_attention.PAGE.sections["Idle heads"],
+    depth.PAGE.sections["Early exit"],
+]
+
+
+def shown(warehouse, run="roles", **narrowing):
+    selection = Selection(Results(warehouse), run, Controls(), **narrowing)
+    items = [item for section in SECTIONS for item in section(selection)]
+    notes = [item for item in items if isinstance(item, Note)]
+    return notes, {item.name: item for item in items if item not in notes}
+
+
+@pytest.fixture(scope="module")
+def studied(served, tiny_model, tmp_path_factory):
+    """Filled by the commands that the empty pages suggest, as they are shown."""
+    project = Project(tmp_path_factory.mktemp("roles"), tiny_model)
+    project.warehouse = served.root
+    project.score(run="roles", lang=["go", "python"], files=3, predictions=8, stride=8)
+    commands = list(dict.fromkeys(note.command for note in shown(served)[0] if note.command))
+    assert len(commands) == 3
+    for command in commands:
+        assert CliRunner().invoke(app, shlex.split(command)[1:]).exit_code == 0
+    return project
+
+
+def test_each_tab_opens_with_an_answer_that_the_views_bear_out(served, studied):
+    notes, panels = shown(served)
+    roles, clusters, _, costs, idle, _ = (note.text for note in notes)
+    assert not any(note.command for note in notes)
+
+    def value(query):
+        return studied.value(query.replace("ours", "run = 'roles'"))
+
+    null = "select avg(null_weight) as mean from head_roles where ours group by layer, head"
+    assert f" {value(f'select count(*) from ({null}) where mean > 0.5')} of 16 heads put" in roles
+    kinds = "select count(distinct cluster) as n from head_roles where ours group by layer, head"
+    assert clusters.startswith(f"{value(f'select count(*) from ({kinds}) where n = 1')} of 16")
+    visible = "ours and scope = 'non_whitespace'"
+    worst = value(
+        "select arg_max(heads, bits_per_byte_change) from ablation_effects "
+        f"where {visible} and syntax = 'all' and chosen_by = 'each_head'"
+    )
+    assert costs.startswith(f"Head {worst} is missed most")
+    change = value(
+        "select 100 * min(top1_change) from ablation_curves "
+        f"where {visible} and chosen_by = 'null_ratio' and share = 0.25"
+    )
+    assert f"changes by {change:z.1f} points".replace("-", "−") in idle
+    assert {"map-cluster", "head-cost", "idle-mean", "layer-accuracy", "early-exit"} <= {*panels}
+    for panel in panels.values():
+        assert panel.table is None or panel.table.cells
+
+
+def test_one_language_and_a_derived_run_have_pages_too(served, studied):
+    assert "only one of these" in " ".join(note.text for note in shown(served, only=["go"])[0])
+    studied.ablate(run="roles", layers=2, name="skipping", lang="go")
+    studied.heads(run="skipping")
+    notes, panels = shown(served, "skipping")
+    assert "Sweeps belong to its base, roles" in " ".join(note.text for note in notes)
+    assert panels["map-output-norm"].chart.to_dict()
+
+
+def test_a_click_shows_that_head_and_its_examples_lead_to_its_attention(visit, studied):
+    page = visit("heads", run="roles")
+    page.locator(".st-key-panel-map-cluster [aria-label*='Head: 3.1']").first.click()
+    expect(page.get_by_role("heading", name="Head 3.1: its cost")).to_be_visible()
+    expect(page).to_have_url(re.compile(r"head=3\.1"))
+    link = page.locator(".st-key-panel-head-examples a").first.get_attribute("href")
+    page.goto(page.url.partition("heads?")[0] + link.removeprefix("./"))
+    expect(page.get_by_role("heading", name="Layer 3, head 1")).to_be_visible()
+    assert page.locator(".dl-warning").count() == 0
