@@ -12,14 +12,27 @@
 -- top1_high: The upper end.
 with per_file as (
     select
-        run, language, scope, layer, file_id, sum(predictions) as targets, top1(sum(hits), targets) as share
+        run,
+        language,
+        scope,
+        layer,
+        file_id,
+        sum(predictions) as targets,
+        top1(sum(hits), targets) as share
     from current_sums('layer_sums')
     join scopes on tier >= lowest_tier
     group by run, language, scope, layer, file_id
 ),
 
 units as (
-    select run, language, scope, layer, count(*) as size, sum(targets) as targets, sum(share) as shares
+    select
+        run,
+        language,
+        scope,
+        layer,
+        count(*) as size,
+        sum(targets) as targets,
+        sum(share) as shares
     from per_file
     join file_units using (run, language, file_id)
     group by run, language, scope, layer, unit

@@ -126,7 +126,7 @@ def clusters(selection: Selection) -> Iterator[Panel | Note]:
         "cluster-centres",
         "What marks each cluster",
         "The percentage of attention that goes to each role at the cluster's centre. Clusters are "
-        "found by k-means on these scores, standardised, once over all languages. Roles can overlap.",
+        "found by k-means on the standardised scores, once over all languages. Roles overlap.",
         rows_read(rows.frame),
         centres,
         table=Table.of(

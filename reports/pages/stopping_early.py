@@ -58,8 +58,9 @@ def _trade_off(exits: pd.DataFrame, layers: int) -> str:
     if patience == layers:
         return f"Any early exit costs over {100 * AFFORDABLE:.0f} points of Top-1 in some language."
     return (
-        f"Stopping once a guess has held for {counted(patience, 'layer')} uses {used:.1f} of {layers} layers "
-        f"on average, and costs at most {100 * max(0, lost[patience]):.1f} points of Top-1 here."
+        f"Stopping once a guess has held for {counted(patience, 'layer')} uses {used:.1f} of "
+        f"{layers} layers on average, and costs at most {100 * max(0, lost[patience]):.1f} points "
+        "of Top-1 here."
     )
 
 

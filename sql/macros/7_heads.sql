@@ -1,6 +1,6 @@
 -- A letter for each layer but the first: `y` where its guess is that of the layer before.
 create or replace macro agreements(layer_ids) as list_aggregate(
-    list_transform(range(2, len(layer_ids) + 1), lambda k: if(layer_ids[k] = layer_ids[k - 1], 'y', 'n')),
+    [if(layer_ids[k] = layer_ids[k - 1], 'y', 'n') for k in range(2, len(layer_ids) + 1)],
     'string_agg',
     ''
 );

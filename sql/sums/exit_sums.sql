@@ -1,4 +1,4 @@
--- One row per file, tier and patience: the outcome of stopping once that many layers in a row agree.
+-- One row per file, tier and patience: as if it stopped once that many layers in a row agree.
 select
     run,
     language,
