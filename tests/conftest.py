@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -10,6 +11,12 @@ def _own_folders(tmp_path_factory):
     """No test touches the user's lens cache or warehouse."""
     os.environ["DEPTHLENS_CACHE"] = str(tmp_path_factory.mktemp("cache"))
     os.environ["DEPTHLENS_WAREHOUSE"] = str(tmp_path_factory.mktemp("unused"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _quick_collections():
+    """Every job collects garbage, and would take a quarter of a second over the imports alone."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

@@ -78,7 +78,7 @@ def test_one_language_and_a_derived_run_have_pages_too(served, studied):
 
 def test_a_click_shows_that_head_and_its_examples_lead_to_its_attention(visit, studied):
     page = visit("heads", run="roles")
-    page.locator(".st-key-panel-map-cluster [aria-label*='Head: 3.1']").first.click()
+    page.locator(".st-key-panel-map-cluster [aria-label^='Layer: 3; Head: 1;']").first.click()
     expect(page.get_by_role("heading", name="Head 3.1: its cost")).to_be_visible()
     expect(page).to_have_url(re.compile(r"head=3\.1"))
     link = page.locator(".st-key-panel-head-examples a").first.get_attribute("href")

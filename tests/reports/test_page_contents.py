@@ -96,7 +96,7 @@ def test_the_depth_page_shows_the_lens_card_or_how_to_make_it(store):
     *_, missing = depth.depths(select(store, "least"))
     assert card.n == "1,234 tokens in 3 files"
     assert isinstance(missing, Note)
-    assert missing.command == "depthlens lens check --run least"
+    assert missing.command.startswith("depthlens lens check --run least --warehouse ")
 
 
 def test_sample_and_unfinished_runs_are_marked(store, tmp_path):
