@@ -10,7 +10,7 @@ import depthlens
 from depthlens.api.heads import CLUSTERS, HEAD_FILES, SWEEP_FILES
 from depthlens.cli import options
 from depthlens.cli.options import option
-from depthlens.cli.runs import print_query
+from depthlens.cli.runs import fetch_rows, print_query
 from depthlens.cli.terminal import resumable, say
 
 RunLanguages = Annotated[
@@ -76,7 +76,7 @@ def heads(
     with resumable():
         read = depthlens.heads(**locals())
     print_query(warehouse, [read.name], LEADERS)
-    _suggest(warehouse, f"ablate --run {shlex.quote(read.name)}")
+    _suggest(warehouse, f"ablate --run {shlex.quote(_base_of(read) or read.name)}")
 
 
 def ablate(
@@ -116,9 +116,13 @@ def ablate(
         say("\nOn targets that are not white space:")
         print_query(warehouse, [made.name], COSTLIEST if each_head else SHARES, fill)
     else:
-        base = made.table("runs")["base_run"].item()
-        print_query(warehouse, [made.name, base], AGAINST_BASE, made.name)
+        print_query(warehouse, [made.name, str(_base_of(made))], AGAINST_BASE, made.name)
     _suggest(warehouse)
+
+
+def _base_of(run: depthlens.Run) -> str | None:
+    _, [(base,)] = fetch_rows(run.warehouse, [run.name], "select base_run from runs")
+    return base
 
 
 def _suggest(warehouse: Path | None, *commands: str) -> None:

@@ -82,15 +82,15 @@ def print_accuracy(run: Run) -> None:
 
 def print_query(warehouse: Path | None, names: list[str], query: str, *values: object) -> None:
     """The query sees only these runs."""
-    print_table(*_fetch(warehouse, names, query, *values))
+    print_table(*fetch_rows(warehouse, names, query, *values))
 
 
 def sources_of(run: Run) -> set[str]:
-    _, rows = _fetch(run.warehouse, [run.name], "select source from latest_draws")
+    _, rows = fetch_rows(run.warehouse, [run.name], "select source from latest_draws")
     return {source for (source,) in rows}
 
 
-def _fetch(
+def fetch_rows(
     warehouse: Path | None, names: list[str], query: str, *values: object
 ) -> tuple[list[str], list[tuple]]:
     """Plain rows, as importing pandas would take longer than the query."""
@@ -112,7 +112,7 @@ def _list(warehouse: Path | None) -> None:
 
 
 def _show(run: Run) -> None:
-    columns, rows = _fetch(run.warehouse, [run.name], "from runs")
+    columns, rows = fetch_rows(run.warehouse, [run.name], "from runs")
     settings = [pair for row in rows for pair in zip(columns, row, strict=True)]
     print_table(["setting", "value"], settings)
     print()

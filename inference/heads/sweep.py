@@ -6,7 +6,6 @@ from itertools import chain
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy
 
 from inference.heads.tasks import FileTrials, SweepTask, TrialSlice
 from inference.model.devices import needing_memory
@@ -60,6 +59,8 @@ class Sweeper:
         chunks = []
         for rows, true in zip(states.split(DECODED_ROWS), targets.split(DECODED_ROWS), strict=True):
             logits = self._model.head.logits(rows)
-            losses = cross_entropy(logits, true, reduction="none")
-            chunks.append(torch.stack([logits.argmax(-1) == true, losses]))
+            highest, predicted = logits.max(-1, keepdim=True)
+            shortfall = (highest - logits.gather(1, true[:, None]))[:, 0]
+            mass = logits.sub_(highest).exp_().sum(-1)  # In place, as a copy takes as long again.
+            chunks.append(torch.stack([predicted[:, 0] == true, shortfall + mass.log()]))
         return torch.cat(chunks, dim=1)

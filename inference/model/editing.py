@@ -1,6 +1,7 @@
 """Forward passes that switch heads off, skip blocks, or take up an earlier pass's work."""
 
 from collections.abc import Callable, Collection, Sequence
+from functools import partial
 from typing import Any
 
 import torch
@@ -8,7 +9,7 @@ from torch import Tensor
 
 from inference.ablation import HeadId
 from inference.model.forward import ForwardPass, Observer, states_of
-from inference.model.kernels import Kernel
+from inference.model.kernels import Kernel, tiled
 
 
 class Edit:
@@ -94,10 +95,14 @@ class ResumedPass(EditedPass):
         output = self._earlier.block_outputs[layer]
         self.states[layer] = states_of(output)[:, -self.rows :]
         self.null_weights.append(self._earlier.null_weights[layer])
-        return _with_states(output, states_of(output).repeat(len(entering), 1, 1))
+        states = states_of(output).expand(len(entering), -1, -1)
+        is_read = layer + 1 == self.edit.first_layer  # That block may change its input in place.
+        return _with_states(output, states.clone() if is_read else states)
 
     def attend(self, query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
         if self.layer > self.edit.first_layer:
+            if self.layer == len(self.states) - 1 and self._kernel is tiled:
+                self._kernel = partial(tiled, unread=query.shape[2] - self.rows)
             return super().attend(query, key, value, scale)
         self._attended = self._earlier.null_weights[self.layer]
         outputs = self._earlier.head_outputs[self.layer].expand(len(query), -1, -1, -1)

@@ -54,10 +54,13 @@ def _flash(query: Tensor, key: Tensor, value: Tensor, scale: float) -> tuple[Ten
     return output, padded[..., : query.shape[2]]
 
 
-def tiled(query: Tensor, key: Tensor, value: Tensor, scale: float) -> tuple[Tensor, Tensor]:
+def tiled(
+    query: Tensor, key: Tensor, value: Tensor, scale: float, unread: int = 0
+) -> tuple[Tensor, Tensor]:
     """A few rows at a time, so that their scores stay in the CPU's cache.
 
     For CPUs on which oneDNN's products are much faster than those inside the fused kernel.
+    The first `unread` rows may be left at zero.
     """
     batch, heads, length, _ = query.shape
     if batch > 1 and length < TILE_ROWS:  # Many small products would not repay their calls.
@@ -71,7 +74,8 @@ def tiled(query: Tensor, key: Tensor, value: Tensor, scale: float) -> tuple[Tens
     null_weights = torch.empty(queries.shape[:-1])
     future = torch.full((rows, rows), -torch.inf, dtype=query.dtype).triu(1)[:, None]
     together = 1 if query.dtype == torch.float32 else groups
-    for start in range(0, length, rows):
+    output[:, :unread], null_weights[:, :unread] = 0, 0
+    for start in range(unread, length, rows):
         stop = min(start + rows, length)
         mask = future[: stop - start, :, : stop - start]
         tile = [tensor[:, start:stop] for tensor in (queries, output, null_weights)]
