@@ -71,6 +71,12 @@ def is_experts(module: nn.Module) -> bool:
     return stacked and type(module).__name__.endswith("Experts")
 
 
+def end_tokens(network: Any) -> frozenset[int]:
+    """Those at which transformers' `generate` stops."""
+    tokens = getattr(getattr(network, "generation_config", None), "eos_token_id", None)
+    return frozenset([tokens] if isinstance(tokens, int) else tokens or ())
+
+
 def unround_constants(network: Any) -> None:
     """Gemma rounds its embeddings' scale to the checkpoint's type, which fp32 must not inherit."""
     embedding = network.get_input_embeddings()

@@ -32,14 +32,15 @@ class Edit:
         self._means, self.skipped = means, {layer - 1 for layer in skipped}
         self.first_layer = min([*self._off, *self.skipped], default=shape[0])
 
-    def apply(self, layer: int, outputs: Tensor) -> Tensor:
-        """To the heads' outputs [B, T, H, D]."""
+    def apply(self, layer: int, outputs: Tensor, from_row_0: bool = True) -> Tensor:
+        """To the heads' outputs [B, T, H, D], which may be those of later rows only."""
         if layer not in self._off:
             return outputs
         if self._means is None:
             return outputs.masked_fill(self._off[layer], 0)
         filled = torch.where(self._off[layer], self._means[layer].to(outputs.dtype), outputs)
-        filled[:, 0] = outputs[:, 0]  # The sink forms there, and is nothing like the mean.
+        if from_row_0:  # The sink forms there, and is nothing like the mean.
+            filled[:, 0] = outputs[:, 0]
         return filled
 
 

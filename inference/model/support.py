@@ -32,6 +32,14 @@ def longest_context(config: Any) -> int | None:
     return min(filter(None, (getattr(config, name, None) for name in names)), default=None)
 
 
+def longest_text(config: Any) -> int | None:
+    """That can be written token by token. Beyond it, LongRoPE turns every earlier key anew."""
+    rope = getattr(config.get_text_config(), "rope_parameters", None) or {}
+    is_longrope = rope.get("rope_type") == "longrope"
+    switch = rope["original_max_position_embeddings"] if is_longrope else None
+    return min(filter(None, (longest_context(config), switch)), default=None)
+
+
 def require_context(longest: int | None, name: str, context: int) -> None:
     if longest and context > longest:
         raise InferenceError(

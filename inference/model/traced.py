@@ -17,6 +17,7 @@ from inference.ablation import Ablation, HeadId, Windows
 from inference.checkpoint import Checkpoint, ModelSpec
 from inference.model import anatomy, checks, devices, forward, kernels, loading, support, surgery
 from inference.model.backend import choose_backend
+from inference.model.decoding import Branches, BranchPass, Memory, RememberingPass
 from inference.model.editing import Edit, EditedPass, RecordedPass, ResumedPass
 from inference.model.fingerprint import fingerprint
 from inference.model.head import Head
@@ -145,6 +146,19 @@ class TracedModel:
         self._run(ids.expand(len(trials), -1), resumed)
         return states[-1]
 
+    def remember(self, ids: Tensor, rows: int) -> tuple[Tensor, Memory]:
+        """Of one window [T]: the last rows' states [L, rows, D], and all keys and values."""
+        captured = RememberingPass(self._kernel, self._room_for_states(1, rows), self._edit)
+        self._run(ids[None], captured)
+        return captured.states[:, 0], captured.memory
+
+    def extend(self, branches: Branches, live: np.ndarray, ids: Tensor) -> Tensor:
+        """Add one of `ids` [N] to each live branch. Gives the last block's states [N, D]."""
+        states = self._room_for_states(len(ids), 1)
+        step = BranchPass(self._kernel, states, self._edit, branches)
+        self._run(ids[:, None], step, position_ids=branches.grow(live)[:, None])
+        return states[-1, :, 0]
+
     @devices.needing_memory("the heads' means", devices.SMALLER)
     def mean_head_outputs(self, windows: Windows) -> Tensor | None:
         """[L, H, D], over all rows but each window's first. None without windows."""
@@ -167,16 +181,16 @@ class TracedModel:
         return torch.empty(self.layers, windows, rows, self.width, device=self.device)
 
     @torch.no_grad()
-    def _run(self, ids: Tensor, forward_pass: forward.ForwardPass) -> None:
+    def _run(self, ids: Tensor, forward_pass: forward.ForwardPass, **inputs: Tensor) -> None:
         support.require_context(self.longest_context, self.name, ids.shape[1])
         with forward_pass:
-            self.trunk(input_ids=ids, use_cache=False)
+            self.trunk(input_ids=ids, use_cache=False, **inputs)
 
     def _take_over(self, network: Any) -> None:
         config = network.config.get_text_config()
         self.layers, self.heads = config.num_hidden_layers, config.num_attention_heads
         self.width, self.longest_context = config.hidden_size, support.longest_context(config)
-        self._edit = self._editing([])
+        self._edit, self.end_tokens = self._editing([]), anatomy.end_tokens(network)
         # The stock model overflows in fp16. In bf16 it is spared twice the memory.
         if self.precision == "fp32" or network.dtype == torch.float16:
             network.float()

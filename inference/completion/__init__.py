@@ -1,0 +1,1 @@
+"""Greedy completion of lines, statements and blocks. Start at `completer.py`."""
