@@ -12,6 +12,7 @@ FLAG, TIME = pa.bool_(), pa.timestamp("ms")
 RUN_KINDS = {
     "record": None,
     "tags": "record",
+    "series": "record",
     "draws": "record",
     "scores": "draws",
     "roles": "draws",
@@ -103,6 +104,7 @@ TOKENS = _table("tokens", "record", run=TEXT, token_id=INT, token=TEXT, bytes=SM
 TAG_PATTERNS = _table(
     "tag_patterns", "tags", run=TEXT, tag=TEXT, place=INT, glob=TEXT, regex=TEXT, applies=FLAG
 )
+SERIES_MEMBERS = _table("series_members", "series", run=TEXT, series=TEXT, step=BIG, place=INT)
 
 DRAWS = _table(
     "draws",
