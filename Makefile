@@ -66,6 +66,7 @@ bench: install
 	$(BIN)/python -m benchmarks.inference $(CORPUS)
 	$(BIN)/python -m benchmarks.functions $(CORPUS)
 	$(BIN)/python -m benchmarks.ablation $(CORPUS)
+	$(BIN)/python -m benchmarks.ablation $(CORPUS)
 	$(BIN)/python -m benchmarks.warehouse
 	$(BIN)/python -m benchmarks.crowded
 	$(if $(CORPUS),$(BIN)/python -m benchmarks.ngram $(CORPUS))
