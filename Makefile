@@ -25,6 +25,8 @@ export LANG
 MAKEOVERRIDES :=
 endif
 unexport STUDY SOURCE MODEL FILES RUN ARGS
+# Packages are compiled as they are first used. With this set, that would happen at every start.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: help install infer demo report sql test lint bench
 .SILENT:
