@@ -20,6 +20,7 @@ import numpy as np
 import pyarrow as pa
 
 from benchmarks.synthetic_baselines import write_baselines
+from benchmarks.synthetic_completions import write_completions
 from benchmarks.synthetic_heads import write_heads
 from depthlens.api.heads import CLUSTERS
 from depthlens.head_studies.clusters import store_clusters
@@ -91,6 +92,7 @@ def write_run(
         if baselines:
             write_baselines(run, language, model)
             write_heads(run, language, model)
+            write_completions(run, language, model)
     store_clusters(run, CLUSTERS, seed=0)
 
 

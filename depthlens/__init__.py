@@ -5,6 +5,7 @@ is heavy only when called, and reading results never imports torch.
 """
 
 from depthlens.api.baselines import ngram_fit, ngram_sample, ngram_suggest
+from depthlens.api.completing import complete, ngram_complete
 from depthlens.api.heads import ablate, heads
 from depthlens.api.lenses import lens_check, lens_fit
 from depthlens.api.managing import (
@@ -26,12 +27,14 @@ __all__ = [
     "Run",
     "Silent",
     "ablate",
+    "complete",
     "connect",
     "export",
     "heads",
     "infer",
     "lens_check",
     "lens_fit",
+    "ngram_complete",
     "ngram_fit",
     "ngram_sample",
     "ngram_suggest",

@@ -32,16 +32,19 @@ def find_roles(
 
     Each section of `source` is parsed on its own.
     """
-    parser = tree_sitter.Parser(load_grammar(language))
     roles = {}
     for first, last in sections:
         cursor = tree_sitter.QueryCursor(_query(language))
         cursor.set_byte_range(max(start - first, 0), stop - first)
-        section = _without_macros(source[first:last], language)
-        captures = cursor.captures(parser.parse(section).root_node)
+        captures = cursor.captures(parse_section(source[first:last], language))
         for role, nodes in sorted(captures.items()):
             roles.update({first + node.start_byte: role for node in nodes})
     return roles
+
+
+def parse_section(source: bytes, language: Language) -> tree_sitter.Node:
+    parser = tree_sitter.Parser(load_grammar(language))
+    return parser.parse(_without_macros(source, language)).root_node
 
 
 def _without_macros(source: bytes, language: Language) -> bytes:

@@ -8,6 +8,8 @@ from typing import Any
 
 import pandas as pd
 
+from reports.diffs import DiffLine
+
 Row = Mapping[Any, Any]
 MISSING = "–"
 
@@ -20,6 +22,7 @@ class Cell:
     tone: str = ""  # A colour of `assets/report.css`, such as a token category.
     link: str | None = None
     around: tuple[str, str] = ("", "")  # The code before and after a token.
+    diff: Sequence[DiffLine] = ()  # HTML shows it in place of the text.
 
 
 @dataclass(frozen=True)

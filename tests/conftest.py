@@ -1,8 +1,11 @@
 import gc
 import os
 
+import completed
+import distributed
 import pytest
 import tiny
+import torch
 from projects import Project
 
 
@@ -22,6 +25,20 @@ def _quick_collections():
 @pytest.fixture(scope="session")
 def tiny_model(tmp_path_factory):
     return tiny.save_model(tmp_path_factory.mktemp("tiny-gpt2"))
+
+
+@pytest.fixture(scope="session")
+def trained_model(tmp_path_factory):
+    return completed.save_trained_model(tmp_path_factory.mktemp("trained"))
+
+
+@pytest.fixture(scope="module")
+def scheduler():
+    threads = torch.get_num_threads()  # The worker is in this process, and sets them.
+    addresses = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp"}
+    with distributed.LocalCluster(n_workers=1, processes=False, **addresses) as cluster:
+        yield cluster.scheduler_address
+    torch.set_num_threads(threads)
 
 
 @pytest.fixture

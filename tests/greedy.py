@@ -4,7 +4,10 @@ import torch
 
 
 def generated(network, context, limit, lines, line_breaks):
-    """The ids and their probabilities, until `lines` lines have ended."""
+    """The ids and their probabilities, until `lines` lines have ended.
+
+    Every step reads the whole text again, so that hooks see row 0 where they expect it.
+    """
 
     def has_ended(ids, scores, **_):
         written = ids[0, len(context) :].tolist()
@@ -20,6 +23,7 @@ def generated(network, context, limit, lines, line_breaks):
         output_logits=True,
         return_dict_in_generate=True,
         pad_token_id=0,
+        use_cache=False,
     )
     probabilities = [float(logits.softmax(-1).max()) for logits in output.logits]
     return output.sequences[0, len(context) :].tolist(), probabilities

@@ -69,6 +69,11 @@ class Holding:
         alike = [share for share in self.shares if share.part.label.topic == label.topic]
         return {key for share in alike for key in share.keys}
 
+    def has_other_design(self, label: Label) -> bool:
+        """Whether a part with this label would replace some that count now."""
+        stored = (share.part.label for share in self.of(label.language))
+        return any(each.variant == label.variant and each.design != label.design for each in stored)
+
 
 class Contents:
     """One owner's parts at one moment. A kind's manifests are read when it is first asked for."""

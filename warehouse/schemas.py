@@ -17,11 +17,13 @@ RUN_KINDS = {
     "scores": "draws",
     "roles": "draws",
     "sweeps": "draws",
+    "completions": "draws",
     "clusters": "record",
     "training": "record",
     "counts": "training",
     "baselines": "training",
     "transfer": "training",
+    "ngram_completions": "training",
 }
 # A job computes these file by file, and their parts' keys are file ids.
 FILE_KINDS = tuple(kind for kind, basis in RUN_KINDS.items() if basis == "draws")
@@ -316,6 +318,35 @@ TRIAL_SUMS = _table(
     intact_loss=DOUBLE,
 )
 
+# What was asked for, what was written, and how well the two agree.
+_COMPLETION = {
+    "unit": TEXT,
+    "position": INT,
+    "context_length": INT,
+    "token_limit": INT,
+    "generated": TEXT,
+    "generated_ids": pa.list_(INT),
+    "reached_limit": FLAG,
+    "exact": FLAG,
+    "edit_similarity": DOUBLE,
+}
+COMPLETIONS = _table(
+    "completions",
+    "completions",
+    **_FILE,
+    **_COMPLETION,
+    expected=TEXT,
+    expected_tokens=INT,
+    lines=SMALL,
+    only_punctuation=FLAG,
+    mean_probability=FLOAT,
+    lowest_probability=FLOAT,
+    wrong_position=INT,
+    wrong_probability=FLOAT,
+    wrong_depth=SMALL,
+    wrong_syntax=TEXT,
+)
+
 LENS_CARDS = _table(
     "lens_cards",
     "cards",
@@ -388,3 +419,6 @@ NGRAM_OVERLAP = _table(
     whitespace=FLAG,
 )
 NGRAM_TRANSFER = _table("ngram_transfer", "transfer", **_LANGUAGE, train_language=TEXT, **_LOSS)
+NGRAM_COMPLETIONS = _table(
+    "ngram_completions", "ngram_completions", **_BASELINE, file_id=TEXT, **_COMPLETION
+)

@@ -23,7 +23,7 @@ from warehouse.runs import StoredRun
 from warehouse.upgrades import FORMAT
 
 ORIGIN, COUNTS = "origin.json", "counts.npz"
-KINDS = ("training", "counts", "baselines", "transfer")
+KINDS = ("training", "counts", "baselines", "transfer", "ngram_completions")
 
 TableRows = Iterable[tuple[schemas.StoredTable, dict[str, Any]]]
 
@@ -72,6 +72,15 @@ class NgramParts:
                 row["smoothing"], row["ngram_order"], row["k"] if row["k_given"] else None
             )
             for row in self.run.rows_of(schemas.NGRAM_BASELINES, shares)
+        }
+
+    def tuned_baselines(self) -> dict[str, NgramSettings]:
+        """The settings that each was scored with."""
+        return {
+            row["baseline"]: NgramSettings(
+                row["smoothing"], row["ngram_order"], row["k"], tuple(row["weights"])
+            )
+            for row in self.run.rows(schemas.NGRAM_BASELINES, self.language)
         }
 
     def covered(self, table: schemas.StoredTable, key: str) -> dict[str, set[str]]:

@@ -7,7 +7,7 @@ import sys
 import typer
 
 from depthlens.api.calling import LIBRARY_DEFAULTS
-from depthlens.cli import heads, infer, lens, ngram, report, runs, sql
+from depthlens.cli import complete, heads, infer, lens, ngram, report, runs, sql
 from depthlens.errors import EXPECTED_ERRORS
 
 QUIET_LIBRARIES = {"HF_HUB_VERBOSITY": "error", "TRANSFORMERS_VERBOSITY": "error"}
@@ -22,6 +22,7 @@ app = typer.Typer(
 app.command()(infer.infer)
 app.command()(heads.heads)
 app.command()(heads.ablate)
+app.command()(complete.complete)
 app.command()(sql.sql)
 app.command()(report.report)
 app.command()(report.export)

@@ -76,7 +76,7 @@ def heads(
     with resumable():
         read = depthlens.heads(**locals())
     print_query(warehouse, [read.name], LEADERS)
-    _suggest(warehouse, f"ablate --run {shlex.quote(_base_of(read) or read.name)}")
+    suggest_next(warehouse, f"ablate --run {shlex.quote(_base_of(read) or read.name)}")
 
 
 def ablate(
@@ -117,7 +117,7 @@ def ablate(
         print_query(warehouse, [made.name], COSTLIEST if each_head else SHARES, fill)
     else:
         print_query(warehouse, [made.name, str(_base_of(made))], AGAINST_BASE, made.name)
-    _suggest(warehouse)
+    suggest_next(warehouse)
 
 
 def _base_of(run: depthlens.Run) -> str | None:
@@ -125,6 +125,6 @@ def _base_of(run: depthlens.Run) -> str | None:
     return base
 
 
-def _suggest(warehouse: Path | None, *commands: str) -> None:
+def suggest_next(warehouse: Path | None, *commands: str) -> None:
     where = f" --warehouse {shlex.quote(str(warehouse))}" if warehouse else ""
     say("\n".join(["\nNext:", *(f"  depthlens {each}{where}" for each in ["report", *commands])]))

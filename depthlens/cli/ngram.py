@@ -69,6 +69,30 @@ def fit(
 
 
 @app.command()
+def complete(
+    run: RunName = None,
+    baseline: Annotated[
+        list[str] | None, option("--baseline", "NAME", "Repeatable. Default: all that are fitted.")
+    ] = None,
+    lang: Languages = None,
+    warehouse: WarehouseDir = None,
+) -> None:
+    """Write the lines, statements and blocks that `depthlens complete` gave the model."""
+    rows = depthlens.ngram_complete(**locals())
+    rows = rows[rows["scope"] == "non_punctuation"].sort_values(["unit", "language", "baseline"])
+    shown = {name: rows[name] for name in ("language", "unit", "baseline", "completions")}
+    shares = {
+        "exact %": "exact",
+        "edit similarity %": "edit_similarity",
+        "transformer's exact %": "model_exact",
+        "its edit similarity %": "model_edit_similarity",
+    }
+    shown |= {title: (100 * rows[name]).round(1) for title, name in shares.items()}
+    say("Without those that are only punctuation:")
+    print_table(list(shown), zip(*shown.values(), strict=True))
+
+
+@app.command()
 def suggest(
     code: Annotated[str, typer.Argument(help="The code so far, or - to read it from stdin.")],
     top: Annotated[int, typer.Option("--top", metavar="N")] = 10,

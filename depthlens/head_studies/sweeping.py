@@ -43,7 +43,10 @@ def sweep(
     work = SweepWork(
         "each_head" if each_head else "shares", chosen, means, windows, np.array(tiers)
     )
-    if replaced := [each.label for each in plan.languages if _has_other_design(plan, work, each)]:
+    stored = plan.run.contents()[work.kind]
+    if replaced := [
+        one.label for one in plan.languages if stored.has_other_design(work.label(one))
+    ]:
         progress.say(
             f"This replaces the stored sweep for {', '.join(replaced)}, which had another seed, "
             "other files for the means, or its heads in another order."
@@ -110,9 +113,3 @@ class SweepWork:
 def _trial_sums(scores: FileTrials, group: np.ndarray) -> dict[str, Any]:
     hits, loss = scores.hits[:, group].sum(1), scores.losses[:, group].sum(1, dtype=np.float64)
     return {"hits": hits[1:], "loss": loss[1:], "intact_hits": hits[0], "intact_loss": loss[0]}
-
-
-def _has_other_design(plan: Plan, work: SweepWork, language: Language) -> bool:
-    ours = work.label(language)
-    stored = (share.part.label for share in plan.run.contents()[work.kind].of(language.name))
-    return any(label.variant == ours.variant and label.design != ours.design for label in stored)

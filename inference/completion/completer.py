@@ -14,7 +14,8 @@ from torch import Tensor
 
 from inference import InferenceError, first_line
 from inference.completion.plan import Prompt, plan_prompts, with_room_to_write
-from inference.completion.task import Completion, CompletionTask, FileCompletions, UnitSlice
+from inference.completion.task import CompletionTask, FileCompletions, UnitSlice
+from inference.completion.units import Completion
 from inference.lens.translators import Lens
 from inference.model import checks, support
 from inference.model.decoding import Branches, Memory

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from inference.completion.task import Completion, CompletionTask, UnitSlice
+from inference.completion.task import CompletionTask, UnitSlice
+from inference.completion.units import Completion
 from inference.scoring.plan import plan_windows, window_tokens
 from inference.tasks import Slice
 

@@ -38,6 +38,7 @@ class Branches:
     def __init__(self, memories: Sequence[Memory], windows: np.ndarray, rows: np.ndarray) -> None:
         """Branch i continues the first `rows[i]` rows of memory `windows[i]`, which ascend."""
         layers = list(zip(*memories, strict=True))
+        # [W, G, columns, D] for each layer.
         self._keys = [_stacked([keys for keys, _ in layer]) for layer in layers]
         self._values = [_stacked([values for _, values in layer]) for layer in layers]
         self._device, self._columns = self._keys[0].device, self._keys[0].shape[2]
@@ -46,7 +47,9 @@ class Branches:
 
     def grow(self, live: np.ndarray) -> Tensor:
         """Prepare a step for these branches, which ascend. Gives their new tokens' positions."""
-        windows = self._windows[live]
+        first, last = self._windows[live[[0, -1]]]
+        # The keys of finished windows at either end are no longer read.
+        self._open, windows = slice(first, last + 1), self._windows[live] - first
         places = np.arange(len(live)) - np.searchsorted(windows, windows)  # Within its window.
         columns, self._width = self._columns + places, int(places.max()) + 1
         self._columns += self._width
@@ -54,7 +57,7 @@ class Branches:
             self._make_room(self._width + SPARE_COLUMNS)
         self._visible[live, columns] = True
 
-        mask = np.zeros((len(self._keys[0]), self._width, self._columns), bool)
+        mask = np.zeros((last + 1 - first, self._width, self._columns), bool)
         mask[..., 0] = True  # An empty place that saw nothing would give NaN.
         mask[windows, places] = self._visible[live, : self._columns]
         self._mask = torch.from_numpy(mask).to(self._device)
@@ -67,7 +70,7 @@ class Branches:
     def attend(self, layer: int, query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
         """From the live branches' query [N, H, D], key and value [N, G, D], outputs [N, H, D]."""
         window, place, column = self._indices
-        keys, values = self._keys[layer], self._values[layer]  # [W, G, C, D]
+        keys, values = self._keys[layer][self._open], self._values[layer][self._open]
         keys[window, :, column], values[window, :, column] = key, value
         # Heads that share keys become extra rows: [W, G, width, H/G, D].
         query = query.unflatten(1, (key.shape[1], -1))

@@ -6,7 +6,7 @@ model.predict(targets)
 """
 
 from inference.ngram.counts import Counts
-from inference.ngram.generation import sample, suggest
+from inference.ngram.generation import complete, sample, suggest
 from inference.ngram.model import Model, Predictions
 from inference.ngram.settings import MAX_ORDER, SMOOTHINGS, NgramSettings
 from inference.ngram.targets import Targets
@@ -21,6 +21,7 @@ __all__ = [
     "Predictions",
     "Targets",
     "build",
+    "complete",
     "sample",
     "suggest",
     "tune",

@@ -30,6 +30,10 @@ class NgramSettings:
         if self.k is not None and not 0 < self.k <= MAX_K:
             raise InferenceError(f"k must be above 0 and at most {MAX_K:,}, not {self.k:g}.")
 
+    def reach(self, context: int) -> int:
+        """How many of the `context` tokens before a target the model looks at."""
+        return context if self.smoothing == "cache" else min(context, self.order - 1)
+
     @property
     def needs_tuning(self) -> bool:
         return self.smoothing in TUNED and self.k is None and len(self.weights) != self.order

@@ -3,6 +3,7 @@
 from reports.pages import (
     baselines,
     compare,
+    completions,
     depth,
     explorer,
     heads,
@@ -17,6 +18,7 @@ PAGES = [
     depth.PAGE,
     null_attention.PAGE,
     heads.PAGE,
+    completions.PAGE,
     explorer.PAGE,
     compare.PAGE,
     baselines.PAGE,

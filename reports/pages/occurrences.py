@@ -17,7 +17,7 @@ CONDITIONS: dict[str, dict[str, object]] = {
     "worst": {"correct": False, "depth": 1},
     "wrong": {"correct": False},
 }
-SHOWN, CONTEXT_TOKENS, CONTEXT_CHARACTERS, NAME_CHARACTERS = 40, 16, 44, 28
+SHOWN, CONTEXT_TOKENS, CONTEXT_CHARACTERS, NAME_CHARACTERS = 40, 15, 44, 28
 
 
 def occurrences(selection: Selection) -> Iterator[Panel | Note]:
@@ -47,10 +47,14 @@ def occurrences(selection: Selection) -> Iterator[Panel | Note]:
         link = selection.link(
             "explorer", language=language, file=row["file_id"], position=row["position"]
         )
-        return Cell(_tail(row["path"].rpartition("/")[2], NAME_CHARACTERS), link=link)
+        return Cell(file_name(row["path"]), link=link)
 
+    def before(row: Row) -> Cell:
+        return Cell(_tail(row["before"], CONTEXT_CHARACTERS), code=True)
+
+    shown = with_code(selection, language, rows.frame, CONTEXT_TOKENS)
     columns = [
-        Column("Code before", lambda row: Cell(row["before"], code=True), numeric=True),
+        Column("Code before", before, numeric=True),
         tables.token("Target", "target", tone="category"),
         Column("Predicted", _prediction),
         tables.number("Depth", "depth"),
@@ -64,25 +68,30 @@ def occurrences(selection: Selection) -> Iterator[Panel | Note]:
         "shown as ·, a tab as → and a new line as ↵.",
         counted(rows.frame["matches"].iloc[0], "occurrence"),
         rows,
-        table=Table.of(_with_code(selection, language, rows.frame), columns),
+        table=Table.of(shown.sort_values(["path", "position"]), columns),
     )
 
 
-def _with_code(selection: Selection, language: str, found: pd.DataFrame) -> pd.DataFrame:
-    """Adds each target's `path`, and the text `before` it."""
+def with_code(
+    selection: Selection, language: str, found: pd.DataFrame, tokens: int
+) -> pd.DataFrame:
+    """Adds each target's `path`, and the text of so many tokens `before` it."""
     files = {"language": language, "file_id": sorted(set(found["file_id"]))}
     paths = selection.fetch(selection.query("files", "file_id", "path", **files)).frame
-    near = {max(0, end - back) for end in found["position"] for back in range(1, CONTEXT_TOKENS)}
+    near = {max(0, end - back) for end in found["position"] for back in range(1, tokens + 1)}
     query = selection.query(
         "file_tokens", "file_id", "position", "token", position=sorted(near), **files
     )
     texts = selection.fetch(query).frame.set_index(["file_id", "position"])["token"].to_dict()
     before = [
-        "".join(texts[file, at] for at in range(max(0, end - CONTEXT_TOKENS + 1), end))
+        "".join(texts[file, at] for at in range(max(0, end - tokens), end))
         for file, end in zip(found["file_id"], found["position"], strict=True)
     ]
-    shortened = [_tail(text, CONTEXT_CHARACTERS) for text in before]
-    return found.assign(before=shortened).merge(paths).sort_values(["path", "position"])
+    return found.assign(before=before).merge(paths)
+
+
+def file_name(path: str) -> str:
+    return _tail(path.rpartition("/")[2], NAME_CHARACTERS)
 
 
 def _prediction(row: Row) -> Cell:

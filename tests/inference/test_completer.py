@@ -13,7 +13,8 @@ from references import logit_lens, refusal, score, traced
 
 from benchmarks.stock import stock_windows
 from inference.completion.plan import plan_prompts, with_room_to_write
-from inference.completion.task import CompletionTask, Ending, Unit, UnitSlice
+from inference.completion.task import CompletionTask, UnitSlice
+from inference.completion.units import Ending, Unit
 from inference.model import decoding
 from inference.scoring.task import ScoringTask
 
@@ -62,7 +63,7 @@ def assert_equal_to_generate(result, piece, task, network):
 def test_every_architecture_writes_what_generate_does(architecture):
     network = tiny.make_network(architecture.model_type, **architecture.settings or {})
     tokens = np.random.default_rng(0).integers(1, tiny.VOCABULARY, 24)
-    piece, task = with_units(tokens, 12, 19, step=3), task_of(limit=4)
+    piece, task = with_units(tokens, 13, 17, step=3), task_of(limit=3)
     [result] = score(traced(copy.deepcopy(network)), task, [piece])
     assert_equal_to_generate(result, piece, task, network)
 

@@ -3,10 +3,8 @@
 import shutil
 from dataclasses import dataclass, replace
 
-import distributed
 import pytest
 import tiny
-import torch
 from references import assert_equal_to_stock, refusal, slices
 
 from inference.checkpoint import ModelSpec
@@ -26,15 +24,6 @@ class Echo:
 
     def run(self, slices, advance):
         return (piece.file_id for piece in slices)
-
-
-@pytest.fixture(scope="module")
-def scheduler():
-    threads = torch.get_num_threads()  # The worker is in this process, and sets them.
-    addresses = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp"}
-    with distributed.LocalCluster(n_workers=1, processes=False, **addresses) as cluster:
-        yield cluster.scheduler_address
-    torch.set_num_threads(threads)
 
 
 def recipe_for(folder, task, send_model=True, **settings):
