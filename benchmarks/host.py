@@ -125,7 +125,9 @@ def main() -> None:
         AutoModelForCausalLM.from_config(config).save_pretrained(folder / "model")
         if not source:
             (folder / "code").mkdir()
-            source = repeat_source("sample", choose_languages(None), arguments.files, folder / "code")
+            source = repeat_source(
+                "sample", choose_languages(None), arguments.files, folder / "code"
+            )
         settings = [{min(cores)}, cores][: len(cores)]
         print_table(COLUMNS, [measure(source, arguments.files, folder, some) for some in settings])
 

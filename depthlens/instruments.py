@@ -14,6 +14,7 @@ from ingest.tokens import Tokenizer
 from warehouse.runs import StoredRun
 
 if TYPE_CHECKING:
+    from depthlens.lenses.auto import MoreText
     from depthlens.lenses.choosing import ChosenLens
     from inference.model.traced import TracedModel
 
@@ -76,6 +77,7 @@ def load(
     reading: Reading,
     progress: Progress,
     begun: tuple[StoredRun, RunRecord] | None = None,
+    more_text: "MoreText | None" = None,
 ) -> Instruments:
     """For a run that has `begun`, both must have the weights that it was made with.
 
@@ -90,7 +92,8 @@ def load(
     if (reading.start_token or 0) >= model.vocabulary_size:
         raise Error(f"The model {spec.name} lacks its tokenizer's start token. Use --bos never.")
     if begun is None:
-        return Instruments(reading, model, choose_lens(settings.lens, model, reading, progress))
+        lens = choose_lens(settings.lens, model, reading, progress, more_text)
+        return Instruments(reading, model, lens)
     run, record = begun
     found = record.ablation.fingerprint(model.fingerprint)
     _require_unchanged(run, f"model {settings.model}", found, record.model_fingerprint)

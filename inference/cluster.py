@@ -11,8 +11,10 @@ import distributed
 from dask.system import CPU_COUNT
 
 from inference import InferenceError, first_line
+from inference.lens import travel
+from inference.lens.translators import Lens
 from inference.tasks import Advance, Result, Slice
-from inference.worker import EnginePlugin, Recipe, run_on_worker
+from inference.worker import EnginePlugin, Outcome, Recipe, run_on_worker
 
 # One runs and one waits, so that a worker is never idle and little is lost with it.
 PARCELS_PER_WORKER = 2
@@ -28,6 +30,7 @@ class Cluster(Generic[Result]):
     def __init__(
         self,
         recipe: Recipe[Result],
+        lens: Lens,
         workers: int | None,
         scheduler: str | None,
         say: Callable[[str], None],
@@ -35,6 +38,8 @@ class Cluster(Generic[Result]):
         self._recipe, self._workers, self._scheduler, self._say = recipe, workers, scheduler, say
         self._name = f"depthlens-{uuid.uuid4().hex}"
         self._idle = False
+        self._unpublished: Lens | None = lens
+        self._said: set[str] = set()
 
     def __enter__(self) -> Self:
         logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # We report its errors.
@@ -69,10 +74,15 @@ class Cluster(Generic[Result]):
             if not running:
                 return
             finished, targets = [], 0
-            for future, (results, seconds) in self._gather(list(running)).items():
+            for future, done in self._gather(list(running)).items():
                 parcel = running.pop(future)
-                parcel_size = _next_parcel_size(len(parcel), seconds)
-                finished += results
+                if done is None:
+                    self._publish_lens()
+                    running[self._submit(parcel)] = parcel
+                    continue
+                self._pass_on(done.notes)
+                parcel_size = _next_parcel_size(len(parcel), done.seconds)
+                finished += done.results
                 targets += sum(piece.targets for piece in parcel)
             yield from finished
             advance(targets)
@@ -90,10 +100,22 @@ class Cluster(Generic[Result]):
             key = f"parcel-{uuid.uuid4().hex}"
             return self._client.submit(run_on_worker, self._name, parcel, key=key)
 
+    def _publish_lens(self) -> None:
+        if self._unpublished:
+            with _talking_to_dask():
+                travel.publish(self._client, self._name, self._unpublished)
+            self._unpublished = None
+
+    def _pass_on(self, notes: list[str]) -> None:
+        for note in notes:
+            if note not in self._said:
+                self._said.add(note)
+                self._say(f"On a worker: {note}")
+
     def _gather(
         self, running: list[distributed.Future]
-    ) -> dict[distributed.Future, tuple[list[Result], float]]:
-        """Those that are done after a short wait, with their results and seconds."""
+    ) -> dict[distributed.Future, Outcome | None]:
+        """Those that are done after a short wait."""
         with _talking_to_dask():
             with suppress(TimeoutError):
                 distributed.wait(running, POLL_SECONDS, return_when="FIRST_COMPLETED")
@@ -102,6 +124,7 @@ class Cluster(Generic[Result]):
     def _unregister(self) -> None:
         with suppress(InferenceError), _talking_to_dask():  # The scheduler may be gone.
             self._client.unregister_worker_plugin(self._name)
+            travel.withdraw(self._client, self._name)
 
 
 def _next_parcel_size(slices: int, seconds: float) -> int:

@@ -50,6 +50,11 @@ class Engine(Protocol[Result]):
         """One result per slice, in any order. `advance` counts finished targets."""
 
 
+def notes_of(engine: Engine[Result]) -> list[str]:
+    """What an engine has to tell the user about its start, if it has such `notes`."""
+    return getattr(engine, "notes", [])
+
+
 class Task(Protocol[Result]):
     """Settings only, so that it pickles and can travel to workers."""
 

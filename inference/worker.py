@@ -5,7 +5,7 @@ import threading
 import time
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Generic, Self
+from typing import Any, Generic, NamedTuple, Self
 
 import distributed
 import torch
@@ -15,10 +15,10 @@ from inference.ablation import Ablation
 from inference.allocator import reuse_freed_memory
 from inference.checkpoint import Checkpoint, ModelSpec
 from inference.folders import ModelFolder
-from inference.lens.translators import Lens
+from inference.lens.travel import StoredLens
 from inference.model.devices import pick_device
 from inference.model.traced import TracedModel
-from inference.tasks import Engine, Result, Slice, Task
+from inference.tasks import Engine, Result, Slice, Task, notes_of
 
 # Dask holds a message in memory several times over.
 LARGEST_SENT_FOLDER = 2 * 10**9
@@ -32,7 +32,7 @@ class Recipe(Generic[Result]):
     checkpoint: Checkpoint
     ablation: Ablation
     fingerprint: str
-    lens: Lens
+    lens: StoredLens
     task: Task[Result]
     batch_size: int | None
     sent: dict[ModelFolder, dict[str, bytes]] = field(repr=False)
@@ -42,7 +42,7 @@ class Recipe(Generic[Result]):
         cls,
         spec: ModelSpec,
         model: TracedModel,
-        lens: Lens,
+        lens: StoredLens,
         task: Task[Result],
         batch_size: int | None,
         send_model: bool,
@@ -53,7 +53,7 @@ class Recipe(Generic[Result]):
         which_model = model.checkpoint, model.ablation, model.fingerprint
         return cls(spec, *which_model, lens, task, batch_size, sent)
 
-    def start(self, worker_number: int) -> Engine[Result]:
+    def load(self, worker_number: int) -> TracedModel:
         reuse_freed_memory()
         spec = replace(self.spec, device=_own_device(self.spec.device, worker_number))
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
@@ -63,7 +63,7 @@ class Recipe(Generic[Result]):
                 f"A worker found other weights for {spec.name} than this job. Give every worker "
                 "the same files."
             )
-        return self.task.start(model, self.lens, self.batch_size)
+        return model
 
     def _unpack(self, scratch: Path) -> Checkpoint:
         def here(folder: ModelFolder, name: str) -> ModelFolder:
@@ -86,22 +86,34 @@ class EnginePlugin(distributed.WorkerPlugin):
 
     def setup(self, worker: Any) -> None:
         self.turn = threading.Lock()
+        self.model: TracedModel | None = None
         self.engine: Engine[Any] | None = None
 
 
-def run_on_worker(plugin_name: str, slices: list[Slice]) -> tuple[list[Any], float]:
-    """The slices' results, and the seconds that they took."""
+class Outcome(NamedTuple):
+    """What a worker gives back for a parcel of slices."""
+
+    results: list[Any]
+    seconds: float
+    notes: list[str]
+
+
+def run_on_worker(job: str, slices: list[Slice]) -> Outcome | None:
+    """None if the job has to publish its lens first."""
     worker = distributed.get_worker()
-    plugin = worker.plugins[plugin_name]
+    plugin = worker.plugins[job]
     assert isinstance(plugin, EnginePlugin)
     with plugin.turn:  # A worker's threads serve one forward pass, not one call each.
         torch.set_num_threads(worker.state.nthreads)
         if plugin.engine is None:
-            number = int(str(worker.name)) if str(worker.name).isdigit() else 0
-            plugin.engine = plugin.recipe.start(number)
+            recipe, number = plugin.recipe, str(worker.name)
+            plugin.model = plugin.model or recipe.load(int(number) if number.isdigit() else 0)
+            if (lens := recipe.lens.find(plugin.model, job)) is None:
+                return None
+            plugin.engine = recipe.task.start(plugin.model, lens, recipe.batch_size)
         started = time.monotonic()
         results = list(plugin.engine.run(slices, advance=lambda targets: None))
-        return results, time.monotonic() - started
+        return Outcome(results, time.monotonic() - started, notes_of(plugin.engine))
 
 
 def _own_device(name: str | None, worker_number: int) -> str:

@@ -4,7 +4,8 @@ import time
 from collections.abc import Callable, Iterator
 
 from depthlens.job.draws import staged_draws
-from depthlens.job.loading import Session, open_reading, started
+from depthlens.job.forecast import Forecast
+from depthlens.job.loading import Session, lay_groundwork, started
 from depthlens.job.plan import Plan
 from depthlens.job.storing import ResultStore
 from depthlens.job.work import Work
@@ -24,12 +25,13 @@ def carry_out(plan: Plan, work: Work, hardware: Hardware, progress: Progress) ->
         return
     with plan.run.writing([language.name for language in plan.languages], wait):
         plan.check()  # Another job may have begun the run while this one waited.
-        reading, fitted = open_reading(plan, hardware)
-        with staged_draws(plan, reading.tokenizer, fitted, progress) as draws:
+        groundwork = lay_groundwork(plan, hardware, progress)
+        tokenizer, fitted = groundwork.reading.tokenizer, groundwork.fitted
+        with staged_draws(plan, tokenizer, fitted, progress) as draws:
             if not draws.has_files and not plan.needs_model(work):
                 draws.publish()
                 return
-            with started(plan, work, reading, fitted, hardware, progress) as session:
+            with started(plan, work, groundwork, hardware, progress) as session:
                 draws.require_ids_below(session.vocabulary_size)
                 session.begin_run()
                 draws.publish()
@@ -41,7 +43,13 @@ def _compute(plan: Plan, work: Work, session: Session, progress: Progress) -> No
     progress.say(
         f"{work.activity} {total:,} predictions into run {plan.run.name}, on {session.place}"
     )
-    with progress.bar("Scoring", "predictions", total) as advance:
+    forecast = Forecast(total, session.has_quicker_bf16, progress.say)
+    with progress.bar("Scoring", "predictions", total) as show:
+
+        def advance(targets: int) -> None:
+            show(targets)
+            forecast.advance(targets)
+
         for language in plan.languages:
             _compute_language(plan, work, session, language, advance)
     progress.say(f"Scored and stored in {time.perf_counter() - began:.2f} s")

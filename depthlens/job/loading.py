@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 from depthlens import instruments
 from depthlens.errors import Error
@@ -18,10 +18,14 @@ from depthlens.settings import Hardware
 from inference.allocator import reuse_freed_memory
 from inference.checkpoint import ModelSpec
 from inference.tasks import Engine
+from ingest.sources import Source
 from ingest.tokens import Tokenizer
 from warehouse import schemas
 from warehouse.checksums import digest_of
 from warehouse.runs import StoredRun
+
+if TYPE_CHECKING:
+    from depthlens.lenses.auto import MoreText
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,7 @@ class Session:
     run: StoredRun
     engine: Engine[Any]
     place: str  # Where it computes.
+    has_quicker_bf16: bool  # Than the precision in use, as far as is known here.
     record: RunRecord
     tokenizer: Tokenizer
     lens_folder: Path | None
@@ -57,51 +62,74 @@ class Session:
             raise Error(f"Run {self.run.name!r} was made in another way. {ANOTHER_RUN}")
 
 
-def open_reading(plan: Plan, hardware: Hardware) -> tuple[Reading, list[str]]:
-    """Also the ids of the files that the lens saw. A new run's model gets its quick checks here."""
+@dataclass(frozen=True)
+class Groundwork:
+    """What is known before the model is loaded, and is needed to draw files."""
+
+    reading: Reading
+    fitted: list[str]  # The ids of the files that the lens saw, or is about to.
+    more_text: "MoreText | None" = None
+
+
+@runtime_checkable
+class _HasSource(Protocol):
+    source: Source
+
+
+def lay_groundwork(plan: Plan, hardware: Hardware, progress: Progress) -> Groundwork:
+    """A new run's model gets its quick checks here."""
     settings = plan.settings
     if origin := plan.origin():
         run, record = origin
         revision = record.model_revision
         tokenizer = stored_tokenizer(run) or instruments.load_tokenizer(settings, revision)
-        return Reading(tokenizer, record.start_token_id), record.fitted
+        return Groundwork(Reading(tokenizer, record.start_token_id), record.fitted)
 
+    from depthlens.lenses.auto import more_text
     from depthlens.lenses.choosing import fitted_files
+    from depthlens.lenses.excerpts import ExcerptChooser
     from inference.model.loading import check_model
 
     reading = plan.reading or Reading.load(settings, "always" if settings.start_token else "never")
     spec = instruments.model_spec(settings, None, hardware.device)
-    check_model(spec, settings.context, here=not hardware.scheduler)
-    return reading, fitted_files(settings.lens, reading.tokenizer)
+    width = check_model(spec, settings.context, here=not hardware.scheduler)
+    fitted = fitted_files(settings.lens, reading.tokenizer)
+    if settings.lens != "auto" or not isinstance(plan, _HasSource):
+        return Groundwork(reading, fitted)
+    chooser = ExcerptChooser(reading.tokenizer, settings, progress)
+    more = more_text(width, plan.source, plan.languages, chooser)
+    return Groundwork(reading, [*fitted, *more.excerpts], more)
 
 
 @contextmanager
 def started(
     plan: Plan,
     work: Work,
-    reading: Reading,
-    fitted: list[str],
+    groundwork: Groundwork,
     hardware: Hardware,
     progress: Progress,
 ) -> Iterator[Session]:
+    from inference.model.backend import has_quick_bf16
     from inference.model.devices import release_memory
 
     reuse_freed_memory()
-    origin = plan.origin()
+    origin, reading = plan.origin(), groundwork.reading
     stored = origin[1] if origin else None
     spec = instruments.model_spec(plan.settings, stored, hardware.device)
     earlier = _latest_backend(plan.run) or (_latest_backend(origin[0]) if origin else None)
     spec = replace(spec, backend=hardware.backend, earlier_backend=earlier)
     # With a scheduler, the device is the workers'. This process only checks the model.
     here = replace(spec, device="cpu") if hardware.scheduler else spec
-    loaded = instruments.load(here, plan.settings, reading, progress, origin)
+    loaded = instruments.load(here, plan.settings, reading, progress, origin, groundwork.more_text)
     model = loaded.model
     with ExitStack() as running:
         session = Session(
             plan.run,
             _start_engine(work, spec, loaded, hardware, progress, running),
             "Dask workers" if hardware.uses_cluster else model.device_name,
-            _record(plan, loaded, fitted, stored),
+            model.precision == "fp32"
+            and (bool(hardware.scheduler) or has_quick_bf16(model.device)),
+            _record(plan, loaded, groundwork.fitted, stored),
             reading.tokenizer,
             loaded.lens.folder,
             model.layers,
@@ -126,12 +154,14 @@ def _start_engine(
         return task.start(loaded.model, lens, hardware.batch_size)
 
     from inference.cluster import Cluster
+    from inference.lens.travel import StoredLens
     from inference.worker import Recipe
 
     send_model = hardware.scheduler is not None
-    recipe = Recipe.of(spec, loaded.model, lens, task, hardware.batch_size, send_model)
+    stored_lens = StoredLens(loaded.lens.folder, lens.fingerprint)
+    recipe = Recipe.of(spec, loaded.model, stored_lens, task, hardware.batch_size, send_model)
     return running.enter_context(
-        Cluster(recipe, hardware.workers, hardware.scheduler, progress.say)
+        Cluster(recipe, lens, hardware.workers, hardware.scheduler, progress.say)
     )
 
 

@@ -53,6 +53,12 @@ class ExcerptChooser:
         train = {k: ids for excerpts in found.values() for k, ids in _cut(excerpts, share).items()}
         return train, heldout
 
+    def for_topping_up(
+        self, source: Source, language: Language, fitted: Container[str], tokens: int
+    ) -> Excerpts:
+        """For a fit that has other text too. There may be fewer tokens, or none."""
+        return self._excerpts(source, language, fitted, tokens, leave_half=True)
+
     def for_checking(self, source: Source, language: Language, fitted: Container[str]) -> Excerpts:
         excerpts = self._excerpts(source, language, fitted, CHECK_FILES * WINDOW, leave_half=False)
         return dict(islice(excerpts.items(), CHECK_FILES))

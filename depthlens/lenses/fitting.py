@@ -67,6 +67,7 @@ def fit_into(
         record = origin | {
             "tokens": sum(map(len, train.values())),
             "steps": steps,
+            "precision": model.precision,
             "start_token": start_token,
             "file_ids": [*train, *heldout],
         }

@@ -17,7 +17,7 @@ from inference.tasks import Advance
 HELDOUT_ROWS = 768
 
 
-@needing_memory("fitting a lens", "Run `depthlens lens fit` with --precision bf16 or --device cpu.")
+@needing_memory("fitting a lens", "Use --precision bf16, --device cpu or --lens logit.")
 def fit_lens(
     model: TracedModel,
     train: Sequence[np.ndarray],

@@ -61,14 +61,14 @@ class RidgeFit:
             raise InferenceError("The files are too short to fit a lens on. Give longer ones.")
         if not self.gram.isfinite().all():
             raise InferenceError("The model's states overflowed. Fit in bf16 or fp32.")
-        solutions = []
-        for gram, cross in zip(self.gram, self._cross, strict=True):
-            gram, cross = gram.double(), cross.double()
+        inner, _, width = self._cross.shape
+        weights, biases = torch.empty(inner, width, width), torch.empty(inner, width)
+        for layer in range(inner):
+            gram, cross = self.gram[layer].double(), self._cross[layer].double()
             # The penalty pulls towards the identity, which is the logit lens.
             change = torch.linalg.solve(gram + penalty(gram), cross - gram[:, :-1])
-            solutions.append(change.T.float().cpu())
-        stacked = torch.stack(solutions)
-        return Lens(stacked[..., :-1].contiguous(), stacked[..., -1].contiguous())
+            weights[layer], biases[layer] = change[:-1].T, change[-1]
+        return Lens(weights, biases)
 
 
 def features(states: Tensor) -> Tensor:

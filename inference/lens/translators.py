@@ -1,4 +1,4 @@
-"""A lens in memory. It pickles, so it can travel to workers."""
+"""A lens in memory."""
 
 from dataclasses import dataclass
 

@@ -17,6 +17,8 @@ ROWS_AT_ONCE = {"cpu": 512, "cuda": 8192}
 DEVIATIONS = 4.5
 # With more blocks per row than this in doubt, the full product is quicker.
 MOST_BLOCKS = 24
+# A large vocabulary is prepared in pieces, as every whole copy of it can take gigabytes.
+BLOCKS_AT_ONCE = 16
 
 
 def vocabulary_argmax(head: Head) -> Callable[[Tensor], Tensor]:
@@ -56,12 +58,12 @@ class Shortlist:
             self._exact = torch.cat([head.weight, head.bias[:, None]], dim=1)
         self._turn, whitened = _whiten(self._exact, head.backend.onednn)
         # Tokens of like size share a block and its step, so int32 logits compare within a block.
-        order = whitened.abs().amax(1).argsort()
+        order = torch.maximum(whitened.amax(1), -whitened.amin(1)).argsort()
         self._tokens = torch.cat([order, order[-1].expand(-len(order) % BLOCK)]).view(-1, BLOCK)
-        blocks = whitened[self._tokens]
-        self._lengths = blocks.norm(dim=-1).amax(1)
-        weights, self._steps = _quantise(blocks.flatten(1))
-        self._weights = weights.view(-1, blocks.shape[-1]).T.contiguous()
+        parts = [_quantised_blocks(whitened[some]) for some in self._tokens.split(BLOCKS_AT_ONCE)]
+        del whitened
+        weights, self._steps, self._lengths = map(torch.cat, zip(*parts, strict=True))
+        self._weights = weights.flatten(0, 1).T.contiguous()
         self._thread = threading.local()
 
     def __call__(self, normed: Tensor) -> Tensor:
@@ -101,15 +103,25 @@ class Shortlist:
 
 def _whiten(weight: Tensor, onednn: bool) -> tuple[Product, Tensor]:
     """A map T and weights W′ with W′ · T(h) = (W − mean W) · h."""
-    centred, width = weight - weight.mean(0), weight.shape[1]
-    sample = centred[:: max(1, len(centred) // (16 * width))].T
+    mean, width = weight.mean(0), weight.shape[1]
+    sample = (weight[:: max(1, len(weight) // (16 * width))] - mean).T.contiguous()
     covariance = linear(sample, sample, onednn=onednn).double()
+    del sample
     floor = 1e-3 * covariance.diagonal().mean() + 1e-30
     root = torch.linalg.cholesky(covariance + floor * torch.eye(width))
     noise = torch.randn(width, width, generator=torch.Generator().manual_seed(0))
     basis = root @ torch.linalg.qr(noise).Q.double()
-    whitened = linear(centred, torch.linalg.inv(basis).float(), onednn=onednn)
+    whiten = Product(torch.linalg.inv(basis).float(), onednn=onednn)
+    whitened, size = torch.empty_like(weight), BLOCKS_AT_ONCE * BLOCK
+    for rows, out in zip(weight.split(size), whitened.split(size), strict=True):
+        out.copy_(whiten(rows - mean))
     return Product(basis.T.float(), onednn=onednn), whitened
+
+
+def _quantised_blocks(blocks: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """[N, BLOCK, D] in int8, with each block's step and the length of its longest token."""
+    rounded, steps = _quantise(blocks.flatten(1))
+    return rounded.view(blocks.shape), steps, blocks.norm(dim=-1).amax(1)
 
 
 def _quantise(rows: Tensor) -> tuple[Tensor, Tensor]:

@@ -65,6 +65,12 @@ def possible_kernels(device: torch.device, dtype: torch.dtype) -> Backend:
     return Backend(onednn=True, onednn16=narrow and blocks, tiled=blocks, int8=_has_exact_int8())
 
 
+def has_quick_bf16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.get_device_capability(device) >= (8, 0)
+    return cpu_multiplies(torch.bfloat16)
+
+
 def cpu_multiplies(dtype: torch.dtype) -> bool:
     """Whether it has instructions for this 16-bit type, which make it twice as fast as fp32."""
     if dtype == torch.bfloat16:

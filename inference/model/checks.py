@@ -17,4 +17,5 @@ def trial_ids(config: Any) -> Tensor:
 
 
 def relative_error(actual: Tensor, expected: Tensor) -> float:
-    return float((actual.cpu() - expected).norm() / expected.float().norm())
+    actual, expected = actual.float().cpu(), expected.float().cpu()
+    return float((actual - expected).norm() / expected.norm())

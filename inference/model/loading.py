@@ -20,8 +20,8 @@ DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 WRAPPERS = r"(?<![^.])(?:(?:_orig_mod|module|_fsdp_wrapped_module|_checkpoint_wrapped_module)\.)+"
 
 
-def check_model(spec: ModelSpec, context: int, here: bool = True) -> None:
-    """Refuse what can be refused before any weights are downloaded.
+def check_model(spec: ModelSpec, context: int, here: bool = True) -> int:
+    """Refuse what can be refused before any weights are downloaded. Gives the model's width.
 
     For a device that is not `here` but on workers, only the spelling can be checked.
     """
@@ -32,6 +32,7 @@ def check_model(spec: ModelSpec, context: int, here: bool = True) -> None:
     choose_backend(torch.device("cpu"), DTYPES[spec.precision], spec.backend)
     config = load_config(Checkpoint.find(spec.name, spec.revision))
     support.require_context(support.longest_context(config), spec.name, context)
+    return config.get_text_config().hidden_size
 
 
 def load_config(checkpoint: Checkpoint) -> Any:

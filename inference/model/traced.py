@@ -15,12 +15,13 @@ from torch import Tensor
 from inference import InferenceError, first_line
 from inference.ablation import Ablation, HeadId, Windows
 from inference.checkpoint import Checkpoint, ModelSpec
-from inference.model import anatomy, checks, devices, forward, kernels, loading, support, surgery
+from inference.model import anatomy, checks, devices, forward, kernels, loading, support
 from inference.model.backend import choose_backend
 from inference.model.decoding import Branches, BranchPass, Memory, RememberingPass
 from inference.model.editing import Edit, EditedPass, RecordedPass, ResumedPass
 from inference.model.fingerprint import fingerprint
 from inference.model.head import Head
+from inference.model.moving import move_while_running
 
 # Relative error allowed between the stock model and ours. 16 bits alone cause a few percent.
 TOLERANCE = {"fp32": 2e-3, "bf16": 0.25, "fp16": 0.25}
@@ -191,19 +192,12 @@ class TracedModel:
         self.layers, self.heads = config.num_hidden_layers, config.num_attention_heads
         self.width, self.longest_context = config.hidden_size, support.longest_context(config)
         self._edit, self.end_tokens = self._editing([]), anatomy.end_tokens(network)
-        # The stock model overflows in fp16. In bf16 it is spared twice the memory.
-        if self.precision == "fp32" or network.dtype == torch.float16:
-            network.float()
         ids = checks.trial_ids(config)
-        expected = network(input_ids=ids, output_attentions=True, use_cache=False)
+        expected = move_while_running(network, ids, self.dtype, self.device, self.backend)
 
         self.trunk, unembedding = anatomy.trunk(network), network.get_output_embeddings()
         # No row is masked, and GPT-2's search for this token would make the host wait for a GPU.
         self.trunk.config.pad_token_id = None
-        for block in anatomy.blocks(self.trunk):
-            surgery.swap_products(block, self.dtype, self.device, self.backend)
-        for part in (self.trunk, unembedding):
-            part.to(self.device, torch.float32)
         forward.connect(self.trunk)
         self.head = Head(self.trunk, unembedding, self.backend)
         self.vocabulary_size = len(self.head.weight)

@@ -2,12 +2,15 @@
 
 import json
 
+import numpy as np
 import pytest
 import tiny
 import torch
 from tuned_lens import TunedLens
 from tuned_lens.nn.lenses import LogitLens
 
+import depthlens
+from depthlens.lenses import auto, choosing
 from inference.checkpoint import ModelSpec
 from inference.lens.fit import sample_states
 from inference.lens.folder import LensFolder
@@ -135,8 +138,59 @@ def test_the_report_card_equals_the_library(project, tiny_model, tmp_path):
                 assert agreement == (guess.argmax(-1) == own.argmax(-1)).double().mean()
 
 
-def test_the_auto_lens_is_the_same_whichever_precision_comes_first(project, tmp_path, monkeypatch):
+def test_each_precision_fits_its_own_auto_lens_on_the_one_model(project, monkeypatch, tmp_path):
+    monkeypatch.setenv("DEPTHLENS_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(auto, "TOKENS_PER_FILE", 64)
+    loaded, load = [], TracedModel.load
+    monkeypatch.setattr(
+        TracedModel, "load", lambda spec: loaded.append(spec.precision) or load(spec)
+    )
     for precision in ("bf16", "fp32"):
-        monkeypatch.setenv("DEPTHLENS_CACHE", str(tmp_path / precision))
-        project.infer(lens="auto", precision=precision, files=1)
-    assert project.rows("select count(*), count(distinct lens_fingerprint) from runs") == [(2, 1)]
+        project.score(lens="auto", precision=precision, files=1)
+    assert loaded == ["bf16", "fp32"]
+    model = load(ModelSpec(str(project.flags["model"])))
+    fp32, bf16 = (lens.weights for lens, _ in auto.cached_lenses(model))
+    assert 0 < (bf16 - fp32).norm() / fp32.norm() < 0.2
+
+
+def test_a_run_that_has_lost_its_lens_finds_the_one_that_it_had(project, monkeypatch, tmp_path):
+    """Such as a run in bf16 from when every auto lens was fitted in fp32."""
+    monkeypatch.setenv("DEPTHLENS_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(auto, "TOKENS_PER_FILE", 64)
+    project.score(lens="auto", files=1)
+    monkeypatch.setattr(auto, "TOKENS_PER_FILE", 70)
+    monkeypatch.setattr(choosing, "kept_lens", lambda *_: None)
+    project.score(lens="auto", files=2)
+    assert project.value("select count(*) from files") == 2
+
+
+class Messages(depthlens.Silent):
+    def __init__(self):
+        self.said = ""
+
+    def say(self, message):
+        self.said += message
+
+
+def test_a_wide_models_lens_takes_more_text_from_files_that_no_run_scores(
+    project, monkeypatch, tmp_path
+):
+    monkeypatch.setenv("DEPTHLENS_CACHE", str(tmp_path / "cache"))
+    sample = {"a": np.arange(300), "b": np.arange(212)}  # Half of what 32 features want.
+    monkeypatch.setattr(auto, "sample_files", lambda _: sample)
+    monkeypatch.setattr(auto, "TOKENS_PER_FEATURE", 32)
+    tiny.write_code(project.source, files=8, suffixes=("py", "go"))
+
+    def infer(**flags):
+        given, progress = project.flags | {"lens": "auto"} | flags, Messages()
+        depthlens.infer(**given, warehouse=project.warehouse, progress=progress)
+        return progress.said
+
+    assert "should have" not in infer(run="python")
+    assert "Fitting" not in infer(run="go", lang="go")
+    [record] = (json.loads(path.read_text()) for path in tmp_path.glob("cache/lenses/*/fit.json"))
+    assert 1024 <= record["tokens"] < 1400 and str(project.source) in record["source"]
+    scored = {file_id for (file_id,) in project.rows("select file_id from files")}
+    assert not scored & set(record["file_ids"]) and len(scored) + len(record["file_ids"]) == 18
+    assert project.value("select count(distinct language) from skipped_files") == 2
+    assert "512 tokens, and so wide a model should have 1,024" in infer(source="sample", files=1)
