@@ -1,4 +1,4 @@
-"""Two things that this process tells the C library and the system about its memory."""
+"""What this process tells the C library and the system about its memory."""
 
 import ctypes
 import mmap
@@ -16,6 +16,12 @@ def reuse_freed_memory() -> None:
     if platform.libc_ver()[0] == "glibc":
         for setting in (M_TRIM_THRESHOLD, M_MMAP_THRESHOLD):
             ctypes.CDLL(None).mallopt(setting, KEPT_BYTES)
+
+
+def return_freed_memory() -> None:
+    """After work whose sizes will not come again."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def drop_file_pages(addresses: Collection[int]) -> None:

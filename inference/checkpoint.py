@@ -30,6 +30,7 @@ class ModelSpec:
     device: str | None = None  # None takes a GPU if there is a usable one.
     backend: str = "auto"  # Or `plain`.
     earlier_backend: str | None = None  # `auto` keeps this one if the machine can run it.
+    expected_windows: int = 0  # About how many it will score. Only a long job repays compiling.
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,8 @@ def carry_out(plan: Plan, work: Work, hardware: Hardware, progress: Progress) ->
             if not draws.has_files and not plan.needs_model(work):
                 draws.publish()
                 return
-            with started(plan, work, groundwork, hardware, progress) as session:
+            new_files = sum(len(draw.label.keys) for draw in draws.draws)
+            with started(plan, work, groundwork, new_files, hardware, progress) as session:
                 draws.require_ids_below(session.vocabulary_size)
                 session.begin_run()
                 draws.publish()

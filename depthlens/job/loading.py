@@ -17,7 +17,7 @@ from depthlens.record import RunRecord, require_equal, stored_tokenizer, tokeniz
 from depthlens.settings import Hardware
 from inference.allocator import reuse_freed_memory
 from inference.checkpoint import ModelSpec
-from inference.tasks import Engine
+from inference.tasks import Engine, notes_of
 from ingest.sources import Source
 from ingest.tokens import Tokenizer
 from warehouse import schemas
@@ -106,6 +106,7 @@ def started(
     plan: Plan,
     work: Work,
     groundwork: Groundwork,
+    new_files: int,
     hardware: Hardware,
     progress: Progress,
 ) -> Iterator[Session]:
@@ -117,7 +118,11 @@ def started(
     stored = origin[1] if origin else None
     spec = instruments.model_spec(plan.settings, stored, hardware.device)
     earlier = _latest_backend(plan.run) or (_latest_backend(origin[0]) if origin else None)
-    spec = replace(spec, backend=hardware.backend, earlier_backend=earlier)
+    targets = plan.targets_left(work) + new_files * plan.settings.predictions
+    windows = targets // plan.settings.stride // (hardware.workers or 1)
+    spec = replace(
+        spec, backend=hardware.backend, earlier_backend=earlier, expected_windows=windows
+    )
     # With a scheduler, the device is the workers'. This process only checks the model.
     here = replace(spec, device="cpu") if hardware.scheduler else spec
     loaded = instruments.load(here, plan.settings, reading, progress, origin, groundwork.more_text)
@@ -151,7 +156,10 @@ def _start_engine(
 ) -> Engine[Any]:
     task, lens = work.task(loaded.reading.start_token), loaded.lens.translators
     if not hardware.uses_cluster:
-        return task.start(loaded.model, lens, hardware.batch_size)
+        engine = task.start(loaded.model, lens, hardware.batch_size)
+        for note in notes_of(engine):
+            progress.say(note)
+        return engine
 
     from inference.cluster import Cluster
     from inference.lens.travel import StoredLens

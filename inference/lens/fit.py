@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from inference import InferenceError
+from inference.allocator import return_freed_memory
 from inference.lens.refine import BATCH_ROWS, Refiner
 from inference.lens.ridge import RidgeFit, window_states
 from inference.lens.translators import Lens
@@ -34,7 +35,9 @@ def fit_lens(
             ridge.add(states)
             if steps:
                 kept.append(_thin(states, share).to("cpu", torch.bfloat16))
+            del states  # Or two windows' would be held at once.
         advance(1)
+    return_freed_memory()
     lens = ridge.solve()
     if not steps:
         return lens

@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 
-from torch import Tensor
+from torch import Tensor, nn
 
+from inference.model.backend import Backend
 from inference.model.fingerprint import fingerprint
 from inference.model.head import Head
 from inference.model.products import Product
+from inference.model.tensor_cores import HalfProduct, SplitProduct
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Translators:
         self._products = []
         if lens.weights is not None and lens.biases is not None:
             pairs = zip(lens.weights.to(head.weight.device), lens.biases, strict=True)
-            self._products = [Product(*pair, onednn=head.backend.onednn) for pair in pairs]
+            self._products = [_product(*pair, head.backend) for pair in pairs]
 
     def __call__(self, states: Tensor) -> Tensor:
         """All blocks' states [L, N, D] to the inner blocks' translations [L - 1, N, D]."""
@@ -41,3 +43,11 @@ class Translators:
         for layer, product in enumerate(self._products):
             translated[layer] += product(states[layer])
         return translated
+
+
+def _product(weight: Tensor, bias: Tensor, backend: Backend) -> nn.Module:
+    product = Product(weight, bias, onednn=backend.onednn)
+    if not backend.head:
+        return product
+    # Where the guesses that follow are rounded to fp16 anyway, one product is enough.
+    return (HalfProduct if backend.half else SplitProduct)(product, keeps_weights=False)

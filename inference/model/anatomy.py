@@ -65,6 +65,12 @@ def has_plain_mlp(block: nn.Module) -> bool:
     return type(getattr(block, "mlp", None)).__name__.endswith("MLP")
 
 
+def blocks_are_alike(trunk: Any) -> bool:
+    """So that one compiled graph serves them. Routing to experts depends on the data."""
+    has_experts = getattr(trunk.config, "num_experts_per_tok", None)
+    return not (has_experts or getattr(trunk.config, "scale_attn_by_inverse_layer_idx", False))
+
+
 def is_experts(module: nn.Module) -> bool:
     """transformers keeps all of a mixture's experts in a few stacked weights."""
     stacked = any(weight.ndim == 3 for weight in module.parameters(recurse=False))

@@ -23,23 +23,35 @@ BLOCKS_AT_ONCE = 16
 
 def vocabulary_argmax(head: Head) -> Callable[[Tensor], Tensor]:
     """A function from normed states [N, D] to token ids [N]. Logits last for one chunk only."""
-    shortlist = Shortlist(head) if head.backend.int8 else None
-    product = half_product(head) if head.backend.half else head.unembed
+    of_chunk = _chunk_argmax(head)
 
     def argmax(normed: Tensor) -> Tensor:
-        chunks = normed.split(ROWS_AT_ONCE[normed.device.type])
-        return torch.cat([shortlist(x) if shortlist else product(x).argmax(-1) for x in chunks])
+        size = ROWS_AT_ONCE["cpu" if normed.is_cpu else "cuda"]
+        return torch.cat([*map(of_chunk, normed.split(size))])
 
     return argmax
 
 
-def half_product(head: Head) -> Product:
+def _chunk_argmax(head: Head) -> Callable[[Tensor], Tensor]:
+    if head.backend.int8:
+        return Shortlist(head)
+    if head.backend.triton:
+        from inference.model.tile_argmax import TOKENS, TileArgmax
+
+        product = half_product(head, TOKENS)
+        return TileArgmax(product.matrix, product.offset)
+    unembed = half_product(head) if head.backend.half else head.unembed
+    return lambda normed: unembed(normed).argmax(-1)
+
+
+def half_product(head: Head, multiple: int = 8) -> Product:
     """Centring shifts all of a row's logits alike, to near 0, where fp16 is fine-grained.
 
-    Tensor cores want a multiple of 8 tokens. A repeat of token 0 loses every tie to it.
+    Tensor cores want a `multiple` of tokens. A repeat of token 0 loses every tie to it.
     """
-    tokens = torch.arange(-(-len(head.weight) // 8) * 8, device=head.weight.device)
-    tokens[len(head.weight) :] = 0
+    size = len(head.weight)
+    tokens = torch.arange(size + -size % multiple, device=head.weight.device)
+    tokens[size:] = 0
     bias = None if head.bias is None else (head.bias - head.bias.mean())[tokens]
     return Product((head.weight - head.weight.mean(0)).half()[tokens], bias, onednn=False)
 
@@ -56,14 +68,20 @@ class Shortlist:
         self._exact = head.weight
         if head.bias is not None:
             self._exact = torch.cat([head.weight, head.bias[:, None]], dim=1)
-        self._turn, whitened = _whiten(self._exact, head.backend.onednn)
+        self._turn, whiten = _whitening(self._exact, head.backend.onednn)
         # Tokens of like size share a block and its step, so int32 logits compare within a block.
-        order = torch.maximum(whitened.amax(1), -whitened.amin(1)).argsort()
+        pieces = self._exact.split(BLOCKS_AT_ONCE * BLOCK)
+        order = torch.cat([whiten(rows).abs().amax(1) for rows in pieces]).argsort()
         self._tokens = torch.cat([order, order[-1].expand(-len(order) % BLOCK)]).view(-1, BLOCK)
-        parts = [_quantised_blocks(whitened[some]) for some in self._tokens.split(BLOCKS_AT_ONCE)]
-        del whitened
-        weights, self._steps, self._lengths = map(torch.cat, zip(*parts, strict=True))
-        self._weights = weights.flatten(0, 1).T.contiguous()
+        self._lengths, self._steps = torch.empty(2, len(self._tokens))
+        weights = torch.empty(self._exact.shape[1], *self._tokens.shape, dtype=torch.int8)
+        for first in range(0, len(self._tokens), BLOCKS_AT_ONCE):
+            some = slice(first, first + BLOCKS_AT_ONCE)
+            blocks = whiten(self._exact[self._tokens[some]])
+            rounded, self._steps[some] = _quantise(blocks.flatten(1))
+            self._lengths[some] = blocks.norm(dim=-1).amax(1)
+            weights[:, some] = rounded.view(blocks.shape).permute(2, 0, 1)
+        self._weights = weights.flatten(1)
         self._thread = threading.local()
 
     def __call__(self, normed: Tensor) -> Tensor:
@@ -101,8 +119,8 @@ class Shortlist:
         return ids.scatter_reduce(0, row[wins], token[wins], "amin", include_self=False)
 
 
-def _whiten(weight: Tensor, onednn: bool) -> tuple[Product, Tensor]:
-    """A map T and weights W′ with W′ · T(h) = (W − mean W) · h."""
+def _whitening(weight: Tensor, onednn: bool) -> tuple[Product, Callable[[Tensor], Tensor]]:
+    """A map T, and one from rows of W to those of W′, with W′ · T(h) = (W − mean W) · h."""
     mean, width = weight.mean(0), weight.shape[1]
     sample = (weight[:: max(1, len(weight) // (16 * width))] - mean).T.contiguous()
     covariance = linear(sample, sample, onednn=onednn).double()
@@ -111,17 +129,8 @@ def _whiten(weight: Tensor, onednn: bool) -> tuple[Product, Tensor]:
     root = torch.linalg.cholesky(covariance + floor * torch.eye(width))
     noise = torch.randn(width, width, generator=torch.Generator().manual_seed(0))
     basis = root @ torch.linalg.qr(noise).Q.double()
-    whiten = Product(torch.linalg.inv(basis).float(), onednn=onednn)
-    whitened, size = torch.empty_like(weight), BLOCKS_AT_ONCE * BLOCK
-    for rows, out in zip(weight.split(size), whitened.split(size), strict=True):
-        out.copy_(whiten(rows - mean))
-    return Product(basis.T.float(), onednn=onednn), whitened
-
-
-def _quantised_blocks(blocks: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """[N, BLOCK, D] in int8, with each block's step and the length of its longest token."""
-    rounded, steps = _quantise(blocks.flatten(1))
-    return rounded.view(blocks.shape), steps, blocks.norm(dim=-1).amax(1)
+    inverse = Product(torch.linalg.inv(basis).float(), onednn=onednn)
+    return Product(basis.T.float(), onednn=onednn), lambda rows: inverse(rows - mean)
 
 
 def _quantise(rows: Tensor) -> tuple[Tensor, Tensor]:

@@ -1,7 +1,10 @@
 """Which kernels a model runs on. It follows from the hardware, so it is the same every time."""
 
+import os
+import shutil
 from dataclasses import dataclass, fields, replace
 from functools import cache
+from importlib.util import find_spec
 from typing import Self
 
 import torch
@@ -17,7 +20,19 @@ class Backend:
     onednn16: bool = False  # The same for the blocks' 16-bit products.
     tiled: bool = False  # Attention a few rows at a time, by oneDNN's products.
     int8: bool = False  # Inner layers' argmax from a shortlist, which an int8 product finds.
+    # The rest are for scoring on a GPU, and are used only once a job has checked them there.
     half: bool = False  # Inner layers' argmax from an fp16 product.
+    cudnn: bool = False  # Attention over whole windows by cuDNN.
+    gelu: bool = False  # GELU inside the 16-bit product before it.
+    compiled: bool = False  # torch.compile on each block, and on the last layer's scores.
+    head: bool = False  # The lens and the unembedding on tensor cores.
+    triton: bool = False  # That fp16 product keeps only its best logits.
+    split: bool = False  # The blocks' fp32 products on tensor cores, from fp16 halves.
+
+    @property
+    def untuned(self) -> "Backend":
+        """Without the kernels that a job has to check."""
+        return Backend(self.onednn, self.onednn16, self.tiled, self.int8)
 
     @property
     def kernels(self) -> list[str]:
@@ -50,7 +65,8 @@ def choose_backend(
     possible = possible_kernels(device, dtype)
     kept = Backend.parse(earlier) if earlier else None
     if kept and set(kept.kernels) <= set(possible.kernels):
-        return kept
+        # A run that began with a job too short to compile for may go on with a long one.
+        return possible if kept == replace(possible, compiled=False) else kept
     return replace(possible, tiled=possible.tiled and _onednn_outruns_fused_attention(dtype))
 
 
@@ -58,11 +74,33 @@ def possible_kernels(device: torch.device, dtype: torch.dtype) -> Backend:
     """Every kernel that works on this device, for blocks of this type."""
     narrow = dtype != torch.float32
     if device.type == "cuda":
-        return Backend(half=narrow)
+        return _gpu_kernels(torch.cuda.get_device_capability(device), narrow)
     if not _onednn_has(torch.float32):
         return Backend()
     blocks = _onednn_has(dtype)
     return Backend(onednn=True, onednn16=narrow and blocks, tiled=blocks, int8=_has_exact_int8())
+
+
+def _gpu_kernels(capability: tuple[int, int], narrow: bool) -> Backend:
+    """Only on the large cards are three fp16 products much quicker than one in fp32."""
+    is_hopper_or_later = capability[0] in (9, 10)
+    is_large = is_hopper_or_later or capability == (8, 0)
+    compiles = capability >= (8, 0) and _has_triton()
+    return Backend(
+        half=narrow,
+        cudnn=narrow and is_hopper_or_later,
+        gelu=narrow and capability >= (8, 0),
+        compiled=compiles,
+        head=is_large,
+        triton=narrow and is_large and compiles,
+        split=is_large and not narrow,
+    )
+
+
+def _has_triton() -> bool:
+    """It builds its launchers with a C compiler, which many images lack."""
+    compilers = (os.environ.get("CC", "gcc"), "clang")
+    return find_spec("triton") is not None and any(map(shutil.which, compilers))
 
 
 def has_quick_bf16(device: torch.device) -> bool:

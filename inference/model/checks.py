@@ -17,5 +17,5 @@ def trial_ids(config: Any) -> Tensor:
 
 
 def relative_error(actual: Tensor, expected: Tensor) -> float:
-    actual, expected = actual.float().cpu(), expected.float().cpu()
+    actual, expected = actual.to(expected.device).float(), expected.float()
     return float((actual - expected).norm() / expected.norm())

@@ -77,13 +77,22 @@ def connect(trunk: Any) -> None:
     blocks: Any = anatomy.blocks(trunk)
     if anatomy.has_plain_mlp(blocks[-1]):
         blocks[-1].mlp = _KeptRowsOnly(blocks[-1].mlp)
-    for layer, block in enumerate(blocks):
-        block.stock_forward, block.forward = block.forward, partial(_block, layer, block)
+    route_blocks(trunk, stock_forward)
 
 
-def _block(layer: int, block: Any, /, *args: Any, **kwargs: Any) -> Any:
+def route_blocks(trunk: Any, forward: Callable[..., Any]) -> None:
+    """`forward` is `stock_forward`, or does what that does."""
+    for layer, block in enumerate(anatomy.blocks(trunk)):
+        block.forward = partial(_block, layer, partial(forward, block))
+
+
+def stock_forward(block: Any, /, *args: Any, **kwargs: Any) -> Any:
+    return type(block).forward(block, *args, **kwargs)
+
+
+def _block(layer: int, forward: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     entering = args[0] if args else kwargs["hidden_states"]
-    return _thread.running.run_block(layer, entering, partial(block.stock_forward, *args, **kwargs))
+    return _thread.running.run_block(layer, entering, partial(forward, *args, **kwargs))
 
 
 def _attention(

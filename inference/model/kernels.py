@@ -16,20 +16,32 @@ Kernel = Callable[[Tensor, Tensor, Tensor, float], tuple[Tensor, Tensor]]
 TILE_ROWS = 256
 
 
-def fused(query: Tensor, key: Tensor, value: Tensor, scale: float) -> tuple[Tensor, Tensor]:
-    """A row's weight on the first token is exp(q·k₀·scale − logsumexp)."""
+def fused(
+    query: Tensor, key: Tensor, value: Tensor, scale: float, cudnn_length: int | None = None
+) -> tuple[Tensor, Tensor]:
+    """A row's weight on the first token is exp(q·k₀·scale − logsumexp).
+
+    cuDNN makes a plan for each shape that it meets, so it gets windows of one length only.
+    """
     if (group := query.shape[1] // key.shape[1]) > 1:
         key, value = key.repeat_interleave(group, 1), value.repeat_interleave(group, 1)
-    output, logsumexp = _flash(*_of_one_width(query, key, value), scale)
-    first_scores = (query.float() @ key[:, :, 0, :, None].float()).squeeze(-1) * scale
-    null_weights = (first_scores - logsumexp).exp().clamp(max=1)
+    by_cudnn = query.shape[2] == cudnn_length
+    output, logsumexp = _flash(*_of_one_width(query, key, value), scale, by_cudnn)
+    null_weights = (_first_scores(query, key) * scale - logsumexp).exp().clamp(max=1)
     return output[..., : value.shape[-1]].transpose(1, 2), null_weights
+
+
+def _first_scores(query: Tensor, key: Tensor) -> Tensor:
+    """Compiled, multiplying and summing is one small kernel. Otherwise a product is quicker."""
+    if torch.compiler.is_compiling():
+        return (query.float() * key[:, :, :1].float()).sum(-1)
+    return (query.float() @ key[:, :, 0, :, None].float()).squeeze(-1)
 
 
 def _of_one_width(query: Tensor, key: Tensor, value: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """As the fused operators need them, with each row in one piece. Added zeros change nothing."""
     width = max(query.shape[-1], value.shape[-1])
-    if query.is_cuda:
+    if not query.is_cpu:
         width += -width % 8
 
     def widened(rows: Tensor) -> Tensor:
@@ -40,18 +52,33 @@ def _of_one_width(query: Tensor, key: Tensor, value: Tensor) -> tuple[Tensor, Te
     return widened(query), widened(key), widened(value)
 
 
-def _flash(query: Tensor, key: Tensor, value: Tensor, scale: float) -> tuple[Tensor, Tensor]:
+def _flash(
+    query: Tensor, key: Tensor, value: Tensor, scale: float, by_cudnn: bool
+) -> tuple[Tensor, Tensor]:
     """The operators behind scaled_dot_product_attention, which itself drops the log-sum-exp."""
     aten, causal = torch.ops.aten, {"is_causal": True, "scale": scale}
     if query.is_cpu:
         return aten._scaled_dot_product_flash_attention_for_cpu(query, key, value, **causal)
-    wanted = torch.backends.cuda.SDPAParams(query, key, value, None, 0.0, True, False)
-    if torch.backends.cuda.can_use_flash_attention(wanted):
+    kind = query.device, query.dtype, query.shape[-1]
+    if by_cudnn and _gpu_has("cudnn", *kind):
+        output, logsumexp, *_ = aten._scaled_dot_product_cudnn_attention(
+            query, key, value, None, True, **causal
+        )
+        return output, logsumexp.reshape(query.shape[:3])
+    if _gpu_has("flash", *kind):
         return aten._scaled_dot_product_flash_attention(query, key, value, **causal)[:2]
     output, padded, *_ = aten._scaled_dot_product_efficient_attention(
         query, key, value, None, True, **causal
     )
     return output, padded[..., : query.shape[2]]
+
+
+@torch.compiler.assume_constant_result
+def _gpu_has(operator: str, device: torch.device, dtype: torch.dtype, width: int) -> bool:
+    """For heads of this type and width. It is asked outside any compiled graph."""
+    rows = torch.empty(1, 1, 64, width, dtype=dtype, device=device)
+    wanted = torch.backends.cuda.SDPAParams(rows, rows, rows, None, 0.0, True, False)
+    return getattr(torch.backends.cuda, f"can_use_{operator}_attention")(wanted)
 
 
 def tiled(

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from inference.allocator import drop_file_pages
+from inference.allocator import drop_file_pages, return_freed_memory
 from inference.model import anatomy, surgery
 from inference.model.backend import Backend
 
@@ -45,4 +45,5 @@ def move_while_running(
     expected = network(input_ids=ids.to(device), output_attentions=True, use_cache=False)
     for hook in hooks:
         hook.remove()
+    return_freed_memory()
     return expected

@@ -1,5 +1,6 @@
 """Swaps a block's slow parts for equal, faster ones."""
 
+import copy
 from typing import Any
 
 import torch
@@ -8,6 +9,7 @@ from torch import Tensor, nn
 from inference.model import anatomy
 from inference.model.backend import Backend
 from inference.model.products import Product
+from inference.model.tensor_cores import GeluProduct, SplitProduct
 
 
 def swap_products(module: Any, dtype: torch.dtype, device: torch.device, backend: Backend) -> None:
@@ -21,6 +23,18 @@ def swap_products(module: Any, dtype: torch.dtype, device: torch.device, backend
             setattr(module, name, NarrowExperts(child, dtype, device))
         else:
             swap_products(child, dtype, device, backend)
+
+
+def tuned_twin(module: Any, backend: Backend) -> Any:
+    """A copy with a GPU's quicker products. It shares every weight with `module`."""
+    if isinstance(module, Product):
+        if backend.split:
+            return SplitProduct(module, keeps_weights=False)
+        return GeluProduct(module) if backend.gelu and GeluProduct.suits(module) else module
+    twin = copy.copy(module)
+    children = [(name, child) for name, child in module._modules.items() if child is not None]
+    twin._modules = module._modules | {name: tuned_twin(child, backend) for name, child in children}
+    return twin
 
 
 def _take_activations(module: Any) -> dict[str, str]:

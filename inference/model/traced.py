@@ -4,7 +4,7 @@ import copy
 import platform
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from importlib.metadata import version
 from typing import Any, Self
 
@@ -15,8 +15,9 @@ from torch import Tensor
 from inference import InferenceError, first_line
 from inference.ablation import Ablation, HeadId, Windows
 from inference.checkpoint import Checkpoint, ModelSpec
-from inference.model import anatomy, checks, devices, forward, kernels, loading, support
-from inference.model.backend import choose_backend
+from inference.model import anatomy, checks, devices, forward, kernels, loading, support, surgery
+from inference.model.backend import Backend, choose_backend
+from inference.model.compiling import CompiledForOneShape
 from inference.model.decoding import Branches, BranchPass, Memory, RememberingPass
 from inference.model.editing import Edit, EditedPass, RecordedPass, ResumedPass
 from inference.model.fingerprint import fingerprint
@@ -42,9 +43,12 @@ class TracedModel:
         self.revision = checkpoint.revision if checkpoint else None
         self.device, self.device_note = devices.pick_device(spec.device)
         self.dtype = loading.DTYPES[spec.precision]
-        self.backend = choose_backend(self.device, self.dtype, spec.backend, spec.earlier_backend)
+        # `tuned` gives the model with the rest of these kernels.
+        self.wanted = choose_backend(self.device, self.dtype, spec.backend, spec.earlier_backend)
+        self.backend, self.expected_windows = self.wanted.untuned, spec.expected_windows
         self.ablation = Ablation()
-        self._kernel = kernels.tiled if self.backend.tiled else kernels.fused
+        self.parameter_count = network.num_parameters()
+        self._kernel: kernels.Kernel = kernels.tiled if self.backend.tiled else kernels.fused
         self.fingerprint = fingerprint(
             tensor for _, tensor in sorted(network.named_parameters(), key=lambda pair: pair[0])
         )
@@ -73,6 +77,18 @@ class TracedModel:
         changed.ablation, changed.fingerprint = ablation, ablation.fingerprint(self.fingerprint)
         changed._edit = self._editing([ablation.heads], means, ablation.layers)
         return changed
+
+    def tuned(self, backend: Backend, context: int) -> Self:
+        """The model on a GPU's quicker kernels, for `trace` alone. It shares this one's weights."""
+        quick = copy.copy(self)
+        vars(quick).pop("machine", None)
+        quick.backend, quick.trunk = backend, surgery.tuned_twin(self.trunk, backend)
+        run = forward.stock_forward
+        forward.route_blocks(quick.trunk, CompiledForOneShape(run) if backend.compiled else run)
+        quick.head = Head(self.trunk, self.head, backend)
+        if backend.cudnn:
+            quick._kernel = partial(kernels.fused, cudnn_length=context)
+        return quick
 
     @property
     def device_name(self) -> str:

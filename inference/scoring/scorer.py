@@ -26,7 +26,8 @@ class Scorer:
     ) -> None:
         require_context(model.longest_context, model.name, task.context)
         self.model, self.task = model, task
-        self._readout = Readout(model, lens)
+        self.readout = Readout(model, lens)
+        self.notes: list[str] = []
         self._planner = Planner(task, batch_size or _largest_batch(model, task))
 
     @property
@@ -54,6 +55,8 @@ class Scorer:
     def step(self, step: Step) -> dict[str, Tensor]:
         """Columns with a row per target. Nothing here makes the host wait for a GPU."""
         model, kept = self.model, step.kept_rows
+        if model.backend.compiled and step.length == self.task.context:
+            kept = max(kept, self.task.stride)  # As many as its last block was compiled for.
         tokens = model.as_ids(step.tokens(self.task.start_token))  # [B, T + 1]
         window, row = model.to_device(step.predicting_rows())  # [N] each
 
@@ -64,7 +67,7 @@ class Scorer:
         ratios = null_ratios(weights, self.task.null_threshold)
 
         predicting = states[:, window, row - (step.length - kept)]  # [L, N, D]
-        columns = self._readout(predicting, targets=tokens[window, row + 1])
+        columns = self.readout(predicting, targets=tokens[window, row + 1])
         for name, values in {"ratios": ratios, "weights": weights}.items():
             columns[name] = values.permute(1, 3, 0, 2)[window, row].contiguous()  # [N, L, H]
         return columns

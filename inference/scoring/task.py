@@ -18,6 +18,6 @@ class ScoringTask:
     start_token: int | None = None  # Row 0 of every window.
 
     def start(self, model: "TracedModel", lens: "Lens", batch_size: int | None = None) -> "Scorer":
-        from inference.scoring.scorer import Scorer  # It imports torch.
+        from inference.scoring.tuning import start_scorer  # It imports torch.
 
-        return Scorer(model, lens, self, batch_size)
+        return start_scorer(model, lens, self, batch_size)

@@ -1,4 +1,4 @@
-"""The model keeps no state: threads share it, and its blocks compile."""
+"""The model keeps no state, so threads share it."""
 
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
@@ -9,7 +9,6 @@ import torch
 from references import traced
 
 from inference.lens.translators import Lens
-from inference.model import anatomy
 from inference.readout import Readout
 
 
@@ -34,21 +33,3 @@ def test_threads_share_a_readout():
     with ThreadPoolExecutor(4) as pool:
         together = list(pool.map(lambda own: readout(own, targets)["layer_ids"], states))
     torch.testing.assert_close(together, [readout(own, targets)["layer_ids"] for own in states])
-
-
-@pytest.mark.parametrize("model_type", ["gpt2", "llama"])
-def test_one_compiled_graph_serves_every_block_but_the_last(model_type):
-    settings = {"scale_attn_by_inverse_layer_idx": False}  # Or each block has its own constant.
-    model, graphs = traced(tiny.make_network(model_type, **settings), backend="plain"), []
-    windows = [window(10, seed) for seed in range(2)]
-    expected = [vars(model.trace(ids, 3)) for ids in windows]
-
-    def count(graph, _):
-        graphs.append(graph)
-        return graph
-
-    torch.compiler.reset()
-    for block in anatomy.blocks(model.trunk):
-        block.stock_forward = torch.compile(block.stock_forward, backend=count, fullgraph=True)
-    torch.testing.assert_close([vars(model.trace(ids, 3)) for ids in windows], expected)
-    assert len(graphs) == 2

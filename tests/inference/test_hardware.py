@@ -53,9 +53,35 @@ def test_an_earlier_backend_is_kept_where_it_runs(monkeypatch, flag, earlier, na
     assert choose_backend(CPU, torch.float32, flag, earlier).name == name
 
 
-def test_a_gpu_takes_no_kernel_of_a_cpu():
-    assert choose_backend(GPU, torch.bfloat16, earlier="onednn+onednn16").name == "half"
-    assert choose_backend(GPU, torch.float32).name == "plain"
+H100 = "half+cudnn+gelu+compiled+head+triton"
+
+
+@pytest.mark.parametrize(
+    ("capability", "has_triton", "in_bf16", "in_fp32"),
+    [
+        ((9, 0), True, H100, "compiled+head+split"),
+        ((9, 0), False, "half+cudnn+gelu+head", "head+split"),
+        ((8, 0), True, "half+gelu+compiled+head+triton", "compiled+head+split"),
+        ((8, 9), True, "half+gelu+compiled", "compiled"),
+        ((7, 5), True, "half", "plain"),
+    ],
+)
+def test_the_backend_follows_from_the_gpu(monkeypatch, capability, has_triton, in_bf16, in_fp32):
+    pretend_gpu(monkeypatch, capability=capability)
+    monkeypatch.setattr(backend, "_has_triton", lambda: has_triton)
+    assert choose_backend(GPU, torch.bfloat16, earlier="onednn+onednn16").name == in_bf16
+    assert choose_backend(GPU, torch.float32).name == in_fp32
+    assert choose_backend(GPU, torch.bfloat16).untuned == Backend()
+
+
+@pytest.mark.parametrize(
+    ("earlier", "name"),
+    [("half", "half"), ("plain", "plain"), (H100.replace("+compiled", ""), H100)],
+)
+def test_a_run_on_a_gpu_keeps_its_kernels_but_may_begin_to_compile(monkeypatch, earlier, name):
+    pretend_gpu(monkeypatch, capability=(9, 0))
+    monkeypatch.setattr(backend, "_has_triton", lambda: True)
+    assert choose_backend(GPU, torch.bfloat16, earlier=earlier).name == name
 
 
 def test_the_plain_backend_calls_no_onednn_or_int8_operator():

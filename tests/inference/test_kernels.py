@@ -1,13 +1,14 @@
 """Each fast kernel against the plain arithmetic that it replaces."""
 
+import os
 from types import SimpleNamespace
 
 import pytest
 import torch
 
 from inference.model import kernels
-from inference.model.argmax import Shortlist, half_product
-from inference.model.backend import possible_kernels
+from inference.model.argmax import Shortlist, half_product, vocabulary_argmax
+from inference.model.backend import Backend, possible_kernels
 from inference.model.products import ACTIVATIONS, Product
 from inference.readout import null_ratios
 
@@ -92,3 +93,19 @@ def test_the_half_precision_product_bears_logits_far_from_zero():
     weight, states = torch.randn(1003, 32) + 50, torch.randn(200, 32) - 4
     chosen = half_product(make_head(weight))(states).argmax(1)
     assert (chosen == (states.double() @ weight.double().T).argmax(1)).float().mean() > 0.98
+
+
+@pytest.mark.skipif(
+    DEVICES == ["cpu"] and "TRITON_INTERPRET" not in os.environ,
+    reason="It needs a GPU, or Triton and TRITON_INTERPRET=1.",
+)
+@pytest.mark.parametrize("has_bias", [False, True])
+def test_the_triton_kernel_finds_the_argmax_and_its_lowest_id(has_bias):
+    torch.manual_seed(0)
+    with torch.device(DEVICES[-1]):  # Whole numbers make every sum exact, and ties common.
+        weight, states = (torch.randint(-1, 2, (n, 70)).float() for n in (350, 130))
+        weight = torch.cat([weight, -weight])  # Centring leaves it as it is.
+        bias = torch.arange(700.0) % 2 * 2 - 1 if has_bias else None
+    head = make_head(weight, bias)
+    head.backend = Backend(half=True, triton=True)
+    assert vocabulary_argmax(head)(states).tolist() == head.unembed(states).argmax(1).tolist()
