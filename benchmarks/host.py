@@ -43,6 +43,9 @@ class ReadyScores:
         depth = np.where(draw.random(rows) < 0.33, 0, draw.integers(LAYERS, size=rows))
         self._is_settled = np.arange(LAYERS) >= depth[:, None]
         self._guesses = (draw.zipf(1.2, (rows, LAYERS)) % VOCABULARY).astype(np.int32)
+        for layer in range(1, LAYERS):  # Before it settles, a guess outlasts every other layer.
+            stays = draw.random(rows) < 0.5
+            self._guesses[stays, layer] = self._guesses[stays, layer - 1]
         probability = draw.random(rows, np.float32)
         self._columns = {
             "probability": probability,

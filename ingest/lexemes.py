@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain
 
 import numpy as np
 
@@ -39,17 +40,22 @@ class Lexemes:
                 first += 1  # one huge lexeme, about which a tree has nothing to say
                 continue
             if last < len(self.texts):
-                last = min(range(last, (first + last) // 2, -1), key=self._cost_of_cut)
+                last -= _best_cut(self.texts[last : (first + last) // 2 : -1])
             if self.offsets[last] > start:
                 yield int(self.offsets[first]), int(self.offsets[last])
             first = last
 
-    def _cost_of_cut(self, index: int) -> tuple[int, int]:
-        """Definitions tend to start after an empty line, and the outer ones are least indented."""
-        text = self.texts[index]
-        if not text.isspace():
-            return 1, 0
-        return -min(text.count("\n"), 2), len(text.rpartition("\n")[2])
+
+def _best_cut(texts: list[str]) -> int:
+    """The index of the first of the cheapest runs of white space, or else 0."""
+    spaces = {text: _cost_of_cut(text) for text in set(texts) if text.isspace()}
+    least = min(spaces.values(), default=None)
+    return min((texts.index(text) for text, cost in spaces.items() if cost == least), default=0)
+
+
+def _cost_of_cut(space: str) -> tuple[int, int]:
+    """Definitions tend to start after an empty line, and the outer ones are least indented."""
+    return -min(space.count("\n"), 2), len(space.rpartition("\n")[2])
 
 
 def split_lexemes(content: str, language: Language, cleaned: bool = False) -> Lexemes:
@@ -70,7 +76,7 @@ def split_lexemes(content: str, language: Language, cleaned: bool = False) -> Le
         position = end
     texts += split(content, position)
     spellings = texts if content.isascii() else map(str.encode, texts)
-    offsets = np.cumsum(np.fromiter([0, *map(len, spellings)], np.int64))
+    offsets = np.cumsum(np.fromiter(chain([0], map(len, spellings)), np.int64, len(texts) + 1))
     return Lexemes(texts, offsets, quoted)
 
 

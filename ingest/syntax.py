@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -12,7 +13,10 @@ from ingest.languages import LANGUAGES, Language
 from ingest.lexemes import Lexemes, split_lexemes
 
 _PUNCTUATION = frozenset([*"()[]{},;.:@#\\", "::", "..."])
-_MEMBER_ACCESS = (".", "?.")
+_MEMBER_ACCESS = frozenset([".", "?."])
+# A token of quoted text that is white space, or a quote with no word after it.
+_ONLY_DELIMITS = re.compile(rb"""\s*+(?:["'`][^\w\x80-\xff]*+)?""")
+_KEPT_ANSWERS = 2**14
 _SYNTAX_OF_SCANNED = {
     "comment": "comment",
     "name": "identifier",
@@ -50,15 +54,14 @@ def classify(
     wanted = owners[start:stop]
     # Owners never decrease, so the tokens of a lexeme are one run.
     first_tokens = np.searchsorted(owners, wanted, "left")
-    indices: list[int] = wanted.tolist()
-    classes = _classify_lexemes(source, language, lexemes, indices)
-    syntax = [classes[index][0] for index in indices]
-    category = [classes[index][1] for index in indices]
-    for at, token in enumerate(range(start, stop)):
-        text = source[offsets[token] : offsets[token + 1]]
-        if syntax[at] in ("string", "comment") and _only_delimits(text):
+    span = range(wanted[0], wanted[-1] + 1) if len(wanted) else range(0)
+    places = wanted - span.start
+    syntax, category = _classify_lexemes(source, language, lexemes, span, places)
+    for at in np.flatnonzero(np.isin(wanted, [*lexemes.quoted])).tolist():
+        text = source[offsets[start + at] : offsets[start + at + 1]]
+        if syntax[at] in ("string", "comment") and _ONLY_DELIMITS.fullmatch(text):
             category[at] = "punctuation"
-    earlier = _earlier_occurrences(lexemes.texts, indices)
+    earlier = _earlier_occurrences(lexemes.texts, span)[places]
     earlier_tokens = np.searchsorted(offsets, lexemes.offsets[earlier], "right") - 1
     return TokenSyntax(
         syntax=syntax,
@@ -85,44 +88,51 @@ def _anchors(source: bytes, offsets: np.ndarray) -> np.ndarray:
     return np.minimum(anchors, len(source) - 1)  # an empty token at the very end
 
 
-def _only_delimits(token: bytes) -> bool:
-    """Whether a token of quoted text is white space, or a quote with no word after it."""
-    return re.fullmatch(rb"""\s*+(?:["'`][^\w\x80-\xff]*+)?""", token) is not None
-
-
-def _earlier_occurrences(texts: list[str], indices: list[int]) -> np.ndarray:
-    """For each of the ascending `indices`, the latest index before it with equal text, or -1."""
-    first, last = (indices[0], indices[-1] + 1) if indices else (0, 0)
-    latest = dict(zip(texts, range(first), strict=False))
-    earlier = {}
-    for index in range(first, last):
-        earlier[index] = latest.get(texts[index], -1)
-        latest[texts[index]] = index
-    return np.array([earlier[index] for index in indices], np.int64)
+def _earlier_occurrences(texts: list[str], span: range) -> np.ndarray:
+    """For each index of `span`, the latest one before it with equal text, or -1."""
+    latest = dict(zip(texts, range(span.start), strict=False))
+    earlier = []
+    for index, text in enumerate(texts[span.start : span.stop], span.start):
+        earlier.append(latest.get(text, -1))
+        latest[text] = index
+    return np.array(earlier, np.int64)
 
 
 def _classify_lexemes(
-    source: bytes, language: Language, lexemes: Lexemes, indices: list[int]
-) -> dict[int, tuple[str, str]]:
-    if not indices:
-        return {}
-    start, stop = int(lexemes.offsets[indices[0]]), int(lexemes.offsets[indices[-1] + 1])
-    roles = find_roles(source, language, lexemes.sections(start, stop), start, stop)
-    known = _known_words(language)
-    classes = {}
-    for index in set(indices):
-        text, role = lexemes.texts[index], roles.get(int(lexemes.offsets[index]))
-        is_member = index > 0 and lexemes.texts[index - 1] in _MEMBER_ACCESS
-        if kind := lexemes.quoted.get(index):
-            classes[index] = _SYNTAX_OF_SCANNED[kind], "user_defined"
-        elif text in known and (role or not is_member):
-            classes[index] = known[text]
-        else:
-            classes[index] = _classify_by_shape(text, role, language)
-    return classes
+    source: bytes, language: Language, lexemes: Lexemes, span: range, places: np.ndarray
+) -> tuple[list[str], list[str]]:
+    """The syntax class and the category of the lexemes at these places in `span`."""
+    if not span:
+        return [], []
+    *starts, stop = lexemes.offsets[span.start : span.stop + 1].tolist()
+    roles = find_roles(source, language, lexemes.sections(starts[0], stop), starts[0], stop)
+    texts = lexemes.texts[span.start : span.stop]
+    before = [lexemes.texts[span.start - 1] if span.start else "", *texts[:-1]]
+    quoted = {i - span.start: kind for i, kind in lexemes.quoted.items() if i in span}
+    for place in quoted:
+        texts[place] = " "  # A long text would stay in the cache.
+    are_members = map(_MEMBER_ACCESS.__contains__, before)
+    classes = [*map(_classifier(language), texts, map(roles.get, starts), are_members)]
+    for place, kind in quoted.items():
+        classes[place] = _SYNTAX_OF_SCANNED[kind], "user_defined"
+    syntax, category = zip(*map(classes.__getitem__, places.tolist()), strict=True)
+    return list(syntax), list(category)
 
 
 @cache
+def _classifier(language: Language) -> Callable[[str, str | None, bool], tuple[str, str]]:
+    """For a lexeme that is not quoted. Most come again and again, so its answers are kept."""
+    known = _known_words(language)
+
+    @lru_cache(maxsize=_KEPT_ANSWERS)
+    def class_of(text: str, role: str | None, is_member: bool) -> tuple[str, str]:
+        if text in known and (role or not is_member):
+            return known[text]
+        return _classify_by_shape(text, role, language)
+
+    return class_of
+
+
 def _known_words(language: Language) -> dict[str, tuple[str, str]]:
     """Words that have one class wherever they stand, even in a macro or in code that is broken."""
     known = dict.fromkeys(language.builtin_names.split(), ("identifier", "language_defined"))

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+import pyarrow as pa
 import tokenizers
 
 from ingest import IngestError, vocabulary
@@ -102,11 +103,10 @@ class Tokenizer:
 
     def offsets(self, content: str, ids: Ids) -> np.ndarray:
         """Token i covers bytes `offsets[i]` to `offsets[i + 1]` of the content's UTF-8."""
-        if not self.spells(content, ids):
+        text, (joined, ends) = content.encode(), self._spell(ids)
+        if joined not in (text, self._dummy_prefix + text):
             raise IngestError("The tokens do not join back to the text: use its own tokenizer.")
-        ends = np.cumsum([0, *map(len, self._spellings(ids))], dtype=np.int64)
-        prefix_length = ends[-1] - len(content.encode())
-        return np.maximum(ends - prefix_length, 0)
+        return np.maximum(ends - (len(joined) - len(text)), 0)
 
     @cached_property
     def _dummy_prefix(self) -> bytes:
@@ -114,11 +114,18 @@ class Tokenizer:
         return b" " if self._join(self.encode(["a"])[0]) == b" a" else b""
 
     def _join(self, ids: Ids) -> bytes:
-        return b"".join(self._spellings(ids))
+        return self._spell(ids)[0]
 
-    def _spellings(self, ids: Ids) -> list[bytes]:
-        table = self.token_bytes
-        return [table[token_id] for token_id in np.asarray(ids).tolist()]
+    def _spell(self, ids: Ids) -> tuple[bytes, np.ndarray]:
+        """The tokens' bytes, joined, and their n + 1 offsets in those."""
+        spellings = self._spellings.take(np.asarray(ids, np.int64))
+        _, offsets, data = spellings.buffers()
+        ends = np.frombuffer(offsets, np.int64, len(spellings) + 1)
+        return data[: ends[-1]].to_pybytes(), ends
+
+    @cached_property
+    def _spellings(self) -> pa.Array:
+        return pa.array(self.token_bytes, pa.large_binary())
 
 
 def _convert(files: TokenizerFiles, is_sentencepiece: bool) -> Any:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -40,7 +41,7 @@ class PartWriter:
 
     def append(self, table: StoredTable, columns: Mapping[str, Any] | pa.Table) -> None:
         rows = to_rows(table, columns) if isinstance(columns, Mapping) else columns
-        self._files[table].append(rows.cast(table.schema))
+        self._files[table].append(rows if rows.schema == table.schema else rows.cast(table.schema))
 
     def finish(self, label: Label, written: int) -> None:
         """Close the tables, add their sums, and write the manifest."""
@@ -110,7 +111,8 @@ def to_rows(table: StoredTable, columns: Mapping[str, Any]) -> pa.Table:
         if not is_column(values):
             return pa.repeat(pa.scalar(values, dtype), length)
         if getattr(values, "ndim", 1) == 2:
-            return pa.FixedSizeListArray.from_arrays(values.ravel(), values.shape[1]).cast(dtype)
+            offsets = np.arange(len(values) + 1, dtype=np.int32) * values.shape[1]
+            return pa.ListArray.from_arrays(offsets, pa.array(values.ravel(), dtype.value_type))
         return pa.array(values, dtype)
 
     arrays = [to_array(columns[field.name], field.type) for field in table.schema]
