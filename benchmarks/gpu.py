@@ -1,143 +1,164 @@
-"""Check and time the scorer on a device, with random weights of GPT-2's shape.
+"""Check every task on a device, and time `infer` there beside plain transformers.
 
-python -m benchmarks.gpu [--device cuda] [--precision bf16]
+python -m benchmarks.gpu [--shape gpt2] [--device cuda] [--precision bf16] [--seconds 10]
 
-Needs no network, and only torch, transformers and tuned-lens. Fails if results differ from the
-stock loop's by more than rounding.
+The weights are random, with an attention sink, so a shape that it knows by name needs no network.
+It fails if a result is off by more than rounding, or if the tuned kernels fail their own check.
 """
 
 import argparse
-import copy
 import sys
 import time
 from collections.abc import Callable
 from functools import partial
-from itertools import product
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
+from unittest.mock import patch
 
-import numpy as np
 import torch
-from transformers import AutoModelForCausalLM, GPT2Config, LlamaConfig
+from transformers import AutoModelForCausalLM
 from tuned_lens import TunedLens
 
-from benchmarks.stock import stock_windows
+from benchmarks.random_models import SHAPES, load_shape, save_random_model
+from benchmarks.stock import sdpa_windows, stock_windows
+from benchmarks.task_checks import TaskChecks
+from benchmarks.timed_jobs import repeat_sample, timed_job
+from depthlens.cli.terminal import print_table
 from inference.checkpoint import ModelSpec
-from inference.lens.translators import Lens
+from inference.lens.folder import LensFolder
+from inference.model.devices import release_memory
 from inference.model.loading import DTYPES
+from inference.model.support import longest_context
 from inference.model.traced import TracedModel
-from inference.scoring.scorer import Scorer
-from inference.scoring.tally import FileScores
-from inference.scoring.task import ScoringTask
-from inference.tasks import Slice
+from inference.scoring import tuning
 
-THESIS_PREDICTIONS = 3_072_000
-CHECKED_WINDOWS = 4
-# Grouped queries and rotary positions, which GPT-2 does not have.
-SMALL_LLAMA: dict[str, Any] = {
-    "hidden_size": 384,
-    "intermediate_size": 512,
-    "num_hidden_layers": 8,
-    "num_attention_heads": 6,
-    "num_key_value_heads": 2,
-    "max_position_embeddings": 1024,
+FILE_PREDICTIONS = 1000
+# The largest difference that rounding explains, in fp32 and in 16 bits. Near-ties change tokens.
+LIMITS = {
+    "layer ids": (0.01, 0.25),
+    "tokens": (0.1, 0.4),
+    "null ratio": (1e-3, 0.01),
+    "share of the effect": (0.02, float("inf")),  # 16 bits drown one head of a large model.
 }
+OTHER_LIMITS = (1e-3, 0.1)
+LEAST_NULL_RATIO = 0.05
+COLUMNS = ["precision", "stride", "backend", "start-up s", "predictions/s", "stock", "SDPA"]
+COLUMNS += ["× stock", "× SDPA"]
 
 
 class Bench:
-    def __init__(self, device: str, config: Any, seconds: float) -> None:
-        torch.manual_seed(0)
-        self.device, self.context, self.seconds = device, config.max_position_embeddings, seconds
-        self.network = AutoModelForCausalLM.from_config(config, attn_implementation="eager").eval()
-        self.lens = TunedLens.from_model(self.network).requires_grad_(False)
-        for parameter in self.lens.layer_translators.parameters():
-            parameter.normal_(0, 0.02)
-        self.tokens = np.random.default_rng(0).integers(config.vocab_size, size=self.context + 1000)
+    def __init__(self, config: Any, device: str, folder: Path) -> None:
+        self.device, self._folder, self._model = device, folder, folder / "model"
+        self.context = min(1024, longest_context(config) or 1024)
+        save_random_model(config, self._model, device)
+        release_memory()
 
-    def scorer(self, precision: str, stride: int) -> Scorer:
-        spec = ModelSpec("random", precision=precision, device=self.device)
-        model = TracedModel(copy.deepcopy(self.network), spec)
-        inner = list(self.lens)[1:]
-        lens = Lens(torch.stack([t.weight for t in inner]), torch.stack([t.bias for t in inner]))
-        return ScoringTask(self.context, stride).start(model, lens)
+    def check(self, precision: str) -> list[str]:
+        """Prints the differences, and gives the faults."""
+        model = TracedModel.load(ModelSpec(str(self._model), None, precision, self.device))
+        lens = LensFolder.find(str(self._model / "lens")).load(model)
+        checks, faults = TaskChecks(model, lens, *self._stock("fp32")), []
+        with patch.object(tuning, "WORTH_COMPILING", 0):
+            tasks = checks.all()
+        print(precision, model.device_name, model.machine["versions"], checks.backend, sep="; ")
+        for task, differences in tasks.items():
+            print(f"  {task} differ by:", ", ".join(f"{k} {v:.2g}" for k, v in differences.items()))
+            faults += [
+                f"In {precision}, the {name} of {task} is too far from plain transformers."
+                for name, difference in differences.items()
+                if not difference <= LIMITS.get(name, OTHER_LIMITS)[precision != "fp32"]
+            ]
+        print(f"  {checks.null_ratio:.0%} of the rows attend to the sink.")
+        if checks.null_ratio < LEAST_NULL_RATIO:
+            faults.append("These weights have no sink, so null ratios were not checked.")
+        return faults + checks.notes
 
-    def stock(self, precision: str, stride: int) -> Callable[[int], dict[str, Any]]:
-        """A function that scores so many windows as one batch."""
-        network, lens = (
-            copy.deepcopy(module).to(self.device, DTYPES[precision])
-            for module in (self.network, self.lens)
+    def time(self, precision: str, stride: int, seconds: float) -> list[object]:
+        """The job compiles however short it is, and that counts as start-up."""
+        stock, sdpa = self._loop_rates(precision, stride, seconds / 10)
+        release_memory()
+        wanted = max(stride, round(2 * sdpa * seconds))
+        files, name = -(-wanted // FILE_PREDICTIONS), f"{precision}-{stride}"
+        with patch.object(tuning, "WORTH_COMPILING", 0):
+            job = timed_job(
+                self._folder / name,
+                model=self._model,
+                lens=self._model / "lens",
+                source=repeat_sample(["java"], files, self._folder / f"code-{name}"),
+                lang="java",
+                files=files,
+                predictions=min(wanted, FILE_PREDICTIONS),
+                context=self.context,
+                stride=stride,
+                precision=precision,
+                device=self.device,
+            )
+        release_memory()
+        ours = job.predictions / job.seconds
+        figures = job.start_up_seconds, ours, stock, sdpa, ours / stock, ours / sdpa
+        return [precision, stride, job.backend, *(round(figure, 1) for figure in figures)]
+
+    def _stock(self, precision: str) -> tuple[Any, Any]:
+        """The network, with eager attention, and the lens as its library reads it."""
+        dtype = DTYPES[precision]
+        network: Any = AutoModelForCausalLM.from_pretrained(
+            self._model, attn_implementation="eager"
         )
-        spans = torch.tensor(self.tokens, device=self.device).unfold(0, self.context + 1, 1)
-        return lambda windows: stock_windows(network, lens, spans[:windows], stride)
+        network.to(self.device).to(dtype)
+        lens = TunedLens.from_model_and_pretrained(network, str(self._model / "lens"))
+        return network, lens.to(self.device, dtype)
 
-    def differences(self, precision: str) -> dict[str, float]:
-        """From the stock loop in fp32."""
-        [scores] = self._score(self.scorer(precision, 1), files=1, targets=CHECKED_WINDOWS)
-        stock = {k: v[:, 0] for k, v in self.stock("fp32", 1)(CHECKED_WINDOWS).items()}
-        ours, weights = scores.predictions, stock["weights"].mean(0).ravel()
-        return {
-            "layer ids": (ours["layer_ids"] != stock["layer_ids"]).mean(),
-            "log-probability": np.abs(ours["target_logprob"] - stock["target_logprob"]).max(),
-            "null ratio": np.abs(
-                scores.heads["null_ratio"] - stock["ratios"].mean(0).ravel()
-            ).max(),
-            "null weight, relative": np.abs(scores.heads["null_weight"] / weights - 1).max(),
-        }
+    def _loop_rates(self, precision: str, stride: int, seconds: float) -> list[float]:
+        """Predictions a second of the stock and the SDPA loop, each at its best batch size."""
+        network, lens = self._stock(precision)
+        batches = (1,) if self.device == "cpu" else (1, 4, 8, 16, 32, 64)
+        shape = max(batches), self.context + 1
+        spans, rates = torch.randint(network.config.vocab_size, shape, device=self.device), []
+        loops: dict[str, Callable[..., object]] = {"eager": stock_windows, "sdpa": sdpa_windows}
+        for attention, loop in loops.items():
+            network.set_attn_implementation(attention)
+            rates.append(0.0)
+            for batch in batches:
+                try:
+                    calls = _calls_a_second(
+                        partial(loop, network, lens, spans[:batch], stride), seconds
+                    )
+                except torch.OutOfMemoryError:
+                    break
+                rates[-1] = max(rates[-1], calls * batch * stride)
+        return rates
 
-    def our_rate(self, precision: str, stride: int) -> float:
-        scorer = self.scorer(precision, stride)
-        targets = min(1000, 4 * stride * scorer.batch_size)
-        files = -(-16 * stride * scorer.batch_size // targets) if self.device != "cpu" else 1
-        return files * targets * self._calls_a_second(lambda: self._score(scorer, files, targets))
 
-    def stock_rate(self, precision: str, stride: int) -> tuple[float, int]:
-        """At its best batch size."""
-        score, rates = self.stock(precision, stride), []
-        for batch in (1,) if self.device == "cpu" else (1, 4, 8, 16, 32, 64):
-            try:
-                rates.append((batch * stride * self._calls_a_second(partial(score, batch)), batch))
-            except torch.OutOfMemoryError:
-                break
-        return max(rates)
-
-    def _score(self, scorer: Scorer, files: int, targets: int) -> list[FileScores]:
-        tokens = self.tokens[: self.context + targets]
-        pieces = [Slice(str(number), 0, tokens, targets) for number in range(files)]
-        return list(scorer.run(pieces, advance=lambda targets: None))
-
-    def _calls_a_second(self, work: Callable[[], object]) -> float:
-        """The work ends by copying to the host, so no GPU work is left running."""
+def _calls_a_second(work: Callable[[], object], seconds: float) -> float:
+    """The work ends by copying to the host, so no GPU work is left running."""
+    work()
+    calls, start = 0, time.perf_counter()
+    while not calls or time.perf_counter() - start < seconds:
         work()
-        calls, start = 0, time.perf_counter()
-        while not calls or time.perf_counter() - start < self.seconds:
-            work()
-            calls += 1
-        return calls / (time.perf_counter() - start)
+        calls += 1
+    return calls / (time.perf_counter() - start)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Check and time the scorer on a device.")
+    parser = argparse.ArgumentParser(description="Check every task, and time infer, on a device.")
+    shapes = f"{', '.join(SHAPES)}, or a model on the Hub or in a folder"
+    parser.add_argument("--shape", default="gpt2", help=shapes)
     parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
-    parser.add_argument("--precision", default="bf16", choices=list(DTYPES))
-    arguments = parser.parse_args()
-    bench = Bench(arguments.device, GPT2Config(), seconds=3)
-    print(*bench.scorer(arguments.precision, 1).model.machine.values(), sep="; ")
-    grouped = Bench(arguments.device, LlamaConfig(**SMALL_LLAMA), seconds=0)
-    for checked, precision in product(
-        [bench, grouped], dict.fromkeys(["fp32", arguments.precision])
-    ):
-        differences = checked.differences(precision)
-        name = f"{checked.network.config.model_type} in {precision}"
-        print(name, "differs by:", ", ".join(f"{k} {v:.2g}" for k, v in differences.items()))
-        if not np.max(list(differences.values())) < (1e-3 if precision == "fp32" else 0.2):
-            sys.exit(f"{name} is too far from the stock loop in fp32.")
-    for stride in (1, 256):
-        ours = bench.our_rate(arguments.precision, stride)
-        stock, batch = bench.stock_rate(arguments.precision, stride)
-        print(
-            f"stride {stride}: {ours:,.1f} predictions a second, {ours / stock:.1f} times the "
-            f"stock loop's {stock:,.1f} (batch {batch}); the thesis's size in "
-            f"{THESIS_PREDICTIONS / ours / 60:,.1f} minutes"
-        )
+    parser.add_argument("--precision", default="bf16", choices=list(DTYPES), help="beside fp32")
+    parser.add_argument("--seconds", type=float, default=10, help="of each job; 0 only checks")
+    arguments, faults, rows = parser.parse_args(), [], []
+    with TemporaryDirectory() as folder:
+        bench = Bench(load_shape(arguments.shape), arguments.device, Path(folder))
+        for precision in dict.fromkeys([arguments.precision, "fp32"]):
+            faults += bench.check(precision)
+            release_memory()
+            for stride in (1, bench.context // 4) if arguments.seconds else ():
+                rows.append(bench.time(precision, stride, arguments.seconds))
+    if rows:
+        print_table(COLUMNS, rows)
+    if faults:
+        sys.exit("\n".join(faults))
 
 
 if __name__ == "__main__":

@@ -9,7 +9,6 @@ and summing. It does so on one core, and then on all.
 
 import argparse
 import os
-import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
@@ -20,13 +19,10 @@ import torch
 from torch import Tensor
 from transformers import AutoModelForCausalLM, GPT2Config
 
-import depthlens
+from benchmarks.timed_jobs import repeat_sample, timed_job
 from depthlens.cli.terminal import print_table
 from inference.scoring.plan import Step
 from inference.scoring.scorer import Scorer
-from ingest.languages import Language, choose_languages
-from ingest.sources import open_source
-from ingest.sources.base import RawFile
 
 TOKENIZER = "openai-community/gpt2"
 LAYERS, HEADS, VOCABULARY = 12, 12, 50257
@@ -66,30 +62,6 @@ class ReadyScores:
         return {name: torch.from_numpy(values) for name, values in columns.items()}
 
 
-class Stopwatch(depthlens.Silent):
-    """Notes the time when the job says that it begins to score, and that it has stored all."""
-
-    def __init__(self) -> None:
-        self.times: list[np.ndarray] = []
-
-    def say(self, message: str) -> None:
-        if message.startswith(("Scoring", "Scored and stored")):
-            family = [psutil.Process(), *psutil.Process().children()]
-            cpu = sum(sum(process.cpu_times()[:4]) for process in family)
-            self.times.append(np.array([time.perf_counter(), cpu]))
-
-
-def repeat_source(name: str, languages: list[Language], files: int, folder: Path) -> Path:
-    """Copies that differ in their last line, for a source as small as the sample."""
-    for language in languages:
-        originals = [f for f in open_source(name).read(language, 0) if isinstance(f, RawFile)]
-        for number in range(files):
-            file = originals[number % len(originals)]
-            path = folder / f"{number}{Path(file.path).suffix}"
-            path.write_text(f"{file.text}\ncopy{number}\n", encoding="utf-8")
-    return folder
-
-
 def use_cores(cores: set[int]) -> None:
     for thread in psutil.Process().threads():
         os.sched_setaffinity(thread.id, cores)
@@ -97,24 +69,13 @@ def use_cores(cores: set[int]) -> None:
 
 def measure(source: str | Path, files: int, folder: Path, cores: set[int]) -> list[object]:
     use_cores(cores)
-    stopwatch = Stopwatch()
+    model = {"model": folder / "model", "tokenizer": TOKENIZER, "lens": "logit", "device": "cpu"}
+    size = {"files": files, "stride": STRIDE, "batch_size": BATCH}
     with patch.object(Scorer, "step", ReadyScores()):
-        run = depthlens.infer(
-            model=folder / "model",
-            tokenizer=TOKENIZER,
-            lens="logit",
-            source=source,
-            files=files,
-            stride=STRIDE,
-            batch_size=BATCH,
-            device="cpu",
-            warehouse=folder / f"on-{len(cores)}",
-            progress=stopwatch,
-        )
-    predictions = int(run.table("accuracy").query("scope == 'all'")["predictions"].sum())
-    seconds, cpu = stopwatch.times[-1] - stopwatch.times[0]
-    rates = [int(round(predictions / time, -3)) for time in (seconds, cpu)]
-    return [len(cores), predictions, round(seconds, 1), round(cpu, 1), *rates]
+        job = timed_job(folder / f"on-{len(cores)}", source=source, **model, **size)
+    times = job.seconds, job.cpu_seconds
+    rates = [int(round(job.predictions / seconds, -3)) for seconds in times]
+    return [len(cores), job.predictions, *(round(seconds, 1) for seconds in times), *rates]
 
 
 def main() -> None:
@@ -123,16 +84,12 @@ def main() -> None:
     parser.add_argument("--files", type=int, default=300, help="of each language")
     arguments, cores = parser.parse_args(), os.sched_getaffinity(0)
     with TemporaryDirectory() as name:
-        folder, source = Path(name), arguments.source
+        folder = Path(name)
         config = GPT2Config(n_layer=LAYERS, n_head=HEADS, n_embd=2 * HEADS)
         AutoModelForCausalLM.from_config(config).save_pretrained(folder / "model")
-        if not source:
-            (folder / "code").mkdir()
-            source = repeat_source(
-                "sample", choose_languages(None), arguments.files, folder / "code"
-            )
-        settings = [{min(cores)}, cores][: len(cores)]
-        print_table(COLUMNS, [measure(source, arguments.files, folder, some) for some in settings])
+        source = arguments.source or repeat_sample(None, arguments.files, folder / "code")
+        choices = [{min(cores)}, cores] if len(cores) > 1 else [cores]
+        print_table(COLUMNS, [measure(source, arguments.files, folder, some) for some in choices])
 
 
 if __name__ == "__main__":

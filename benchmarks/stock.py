@@ -4,6 +4,8 @@ The tests hold depthlens to its results, and the benchmarks compare with its spe
 code with depthlens.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -32,6 +34,21 @@ def sdpa_windows(model: Any, lens: Any, spans: torch.Tensor, rows: int) -> dict[
     """Plain transformers at its best, for a model loaded with SDPA. It gives no attention."""
     output = model(spans[:, :-1], output_hidden_states=True, logits_to_keep=rows, use_cache=False)
     return {name: x.cpu().numpy() for name, x in _predictions(output, lens, spans, rows).items()}
+
+
+@contextmanager
+def head_switched_off(model: Any, layer: int, head: int) -> Iterator[None]:
+    """Its output is zero. Layers count from 1, and heads from 0."""
+    names = ("attn.c_proj", "o_proj", "out_proj", "self_attn.dense")
+    projection = [part for name, part in model.named_modules() if name.endswith(names)][layer - 1]
+
+    def zero(_: Any, inputs: tuple[torch.Tensor]) -> torch.Tensor:
+        outputs = inputs[0].unflatten(-1, (model.config.num_attention_heads, -1)).clone()
+        outputs[..., head, :] = 0
+        return outputs.flatten(-2)
+
+    with projection.register_forward_pre_hook(zero):
+        yield
 
 
 def _predictions(output: Any, lens: Any, spans: torch.Tensor, rows: int) -> dict[str, torch.Tensor]:

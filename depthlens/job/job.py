@@ -1,17 +1,19 @@
 """Plan, draw, load, compute, store. All that can be refused is checked before a run appears."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from typing import Any
 
 from depthlens.job.draws import staged_draws
 from depthlens.job.forecast import Forecast
 from depthlens.job.loading import Session, lay_groundwork, started
 from depthlens.job.plan import Plan
+from depthlens.job.rows import RowPool
 from depthlens.job.storing import ResultStore
-from depthlens.job.work import Work
+from depthlens.job.work import DrawnFile, Work
 from depthlens.progress import Progress
 from depthlens.settings import Hardware
-from inference.tasks import Slice
+from inference.tasks import Advance, Slice
 from ingest.languages import Language
 
 
@@ -45,20 +47,28 @@ def _compute(plan: Plan, work: Work, session: Session, progress: Progress) -> No
         f"{work.activity} {total:,} predictions into run {plan.run.name}, on {session.place}"
     )
     forecast = Forecast(total, session.has_quicker_bf16, progress.say)
-    with progress.bar("Scoring", "predictions", total) as show:
+    with (
+        progress.bar("Scoring", "predictions", total) as show,
+        RowPool(work, session.tokenizer, session.vocabulary_size) as rows,
+        ResultStore(plan.run, work.kind, rows) as store,
+    ):
 
         def advance(targets: int) -> None:
             show(targets)
             forecast.advance(targets)
+            store.publish_if_due()
 
         for language in plan.languages:
-            _compute_language(plan, work, session, language, advance)
+            label = work.label(language)
+            for file, result in _results(plan, work, session, language, advance):
+                store.add(label, file, result)
+            store.end_part()
     progress.say(f"Scored and stored in {time.perf_counter() - began:.2f} s")
 
 
-def _compute_language(
-    plan: Plan, work: Work, session: Session, language: Language, advance: Callable[[int], object]
-) -> None:
+def _results(
+    plan: Plan, work: Work, session: Session, language: Language, advance: Advance
+) -> Iterator[tuple[DrawnFile, Any]]:
     in_flight = {}
 
     def slices() -> Iterator[Slice]:
@@ -66,11 +76,5 @@ def _compute_language(
             in_flight[file["file_id"]] = file
             yield work.slice_of(file)
 
-    def step_done(targets: int) -> None:
-        advance(targets)
-        store.publish_if_due()
-
-    to_rows = work.row_maker(language, session.tokenizer, session.vocabulary_size)
-    with ResultStore(plan.run, work.kind, work.label(language), to_rows) as store:
-        for result in session.engine.run(slices(), step_done):
-            store.add(in_flight.pop(result.file_id), result)
+    for result in session.engine.run(slices(), advance):
+        yield in_flight.pop(result.file_id), result

@@ -18,7 +18,7 @@ from inference.scoring.task import ScoringTask
 # Operations that take an H100 about 40 s in bf16. Compiling takes 10 s, and saves a third.
 WORTH_COMPILING = 1.5e16
 # Relative error allowed in any layer's states, and in any window's attention on its first token.
-BLOCK_TOLERANCE = {"fp32": 2e-4, "bf16": 0.1, "fp16": 0.03}
+BLOCK_TOLERANCE = {"fp32": 1e-4, "bf16": 0.1, "fp16": 0.03}
 # From equal states: the error in nats, and the share of guesses that near-ties may change.
 LOGPROB_TOLERANCE = 5e-3
 GUESS_TOLERANCE = {"fp32": 0.005, "bf16": 0.05, "fp16": 0.05}
