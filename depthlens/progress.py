@@ -3,6 +3,9 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
+
+_open_bars: list[Any] = []
 
 
 class Progress:
@@ -11,6 +14,8 @@ class Progress:
     def say(self, message: str) -> None:
         from tqdm import tqdm
 
+        for bar in _open_bars:
+            bar.delay = 0  # Writing draws it, so it must be finished however soon it closes.
         tqdm.write(message, file=sys.stderr)  # Above a progress bar, not through it.
 
     @contextmanager
@@ -31,7 +36,11 @@ class Progress:
             delay=0.5,
             smoothing=0.05,
         ) as bar:
-            yield bar.update
+            _open_bars.append(bar)
+            try:
+                yield bar.update
+            finally:
+                _open_bars[:] = [other for other in _open_bars if other is not bar]
 
 
 class Silent(Progress):

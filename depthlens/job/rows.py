@@ -142,8 +142,9 @@ def _serve() -> None:
     sys.stdout = sys.stderr
     make_rows = FileRowMaker(*pickle.load(questions))
     _send("ready", answers)
-    while questions.peek():  # type: ignore[attr-defined]
-        _send(make_rows(*pickle.load(questions)), answers)
+    with suppress(EOFError):
+        while True:
+            _send(make_rows(*pickle.load(questions)), answers)
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ from warehouse.writing import ROW_GROUP_ROWS, PartWriter
 PUBLISH_SECONDS = 45.0
 # A quick device fills a part sooner. It is then summed while the next one is written.
 PART_ROWS = 2 * ROW_GROUP_ROWS
-BACKLOG_FILES = 256
+BACKLOG_FILES = 128
 
 
 @dataclass

@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Iterable, Iterator, Sized
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import chain, zip_longest
 from pathlib import Path
 
@@ -40,6 +41,7 @@ class MoreText:
     excerpts: Excerpts = field(default_factory=dict)
 
 
+@lru_cache(maxsize=1)
 def sample_files(tokenizer: Tokenizer) -> Excerpts:
     files: Excerpts = {}
     for language in choose_languages(None):

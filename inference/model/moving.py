@@ -28,7 +28,7 @@ def move_while_running(
 
     def before(block: nn.Module, *_: object) -> None:
         if sum(weight.numel() for weight in block.parameters()) > LARGE_BLOCK_PARAMETERS:
-            drop_file_pages([weight.data_ptr() for weight in network.parameters()])
+            drop_file_pages([weight.data_ptr() for weight in network.parameters() if weight.is_cpu])
         block.to(device, torch.float32)
 
     def after(block: nn.Module, *_: object) -> None:

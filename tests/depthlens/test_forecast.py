@@ -37,4 +37,6 @@ def test_bf16_is_not_suggested_where_it_is_in_use_or_no_quicker():
 
 def test_a_real_job_names_its_device_and_time(project):
     output = project.infer(device="cpu").output
-    assert output.index(", on cpu") < output.index("This should take") < output.index("stored in")
+    assert (
+        output.index(", on cpu") < output.index("This should take") < output.index("\nScored and")
+    )
