@@ -149,7 +149,8 @@ def _write_record(run: StoredRun, vocabulary: Vocabulary) -> None:
         part.append(schemas.TOKENS, {"run": run.name, **tokens})
         run.publish(part, Label(keys=("record",), identity=run.name), "0")
     store_tags(run, patterns)
-    _write_cards(run.warehouse, record)
+    of_lens = ("model", "model_fingerprint", "lens", "lens_fingerprint")
+    _write_cards(run.warehouse, {name: record[name] for name in of_lens})
 
 
 def _write_cards(warehouse: Warehouse, record: dict[str, Any]) -> None:

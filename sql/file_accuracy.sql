@@ -3,6 +3,8 @@
 -- unit: What intervals treat as independent: the repository where known, else the file.
 -- loss: The summed negative log-probability of the targets, in nats.
 -- bytes: The summed length of the targets.
-select metrics.*, unit
+-- null_ratio: The mean of the targets' `deep_null_ratio`.
+-- null_weight: The mean of their `deep_null_weight`.
+select metrics.* exclude (null_ratio, null_weight, hits, hit_depths), unit, null_ratio, null_weight
 from file_metrics_of('file_sums') as metrics
 join file_units using (run, language, file_id)

@@ -1,8 +1,10 @@
 -- One row per ordered pair of runs, language, scope and metric: a paired comparison on the files
 -- that both runs scored. Filter on `run` and `other_run`, or every pair is computed.
 --
--- metric: A column of `accuracy`. Across tokenizers there is only `bits_per_byte` in scope `all`.
--- predictions: `run`'s. With the same tokenizer, these are the targets that both runs have.
+-- metric: A column of `accuracy`, or `null_ratio` or `null_weight` as in `file_accuracy`. Across
+--     tokenizers there is only `bits_per_byte` in scope `all`.
+-- predictions: `run`'s. With the same tokenizer, these are the targets that both runs have. With
+--     different ones each run keeps its own slice, which is the same text only after `--like`.
 -- difference: `run`'s value minus `other_run`'s.
 -- difference_low: The 95% interval of the paired difference, with the repository or file as the
 --     unit. NULL for a single unit.

@@ -19,6 +19,8 @@
 -- fill: What takes the heads' place: `mean` or `zero`.
 -- mean_source: The code that the means were taken over.
 -- mean_files: The ids of its files that were used.
+-- series: The series that the run is in. Where there are several, spaces part their names.
+-- step: Its training step there, where the name of the checkpoint or revision gives one.
 with totals as (
     select
         run,
@@ -41,6 +43,12 @@ machines as (
         string_agg(distinct backend, '; ' order by backend) as backend
     from stored_scored_files
     group by run
+),
+
+memberships as (
+    select run, string_agg(series, ' ' order by series) as series, max(step) as step
+    from series_runs
+    group by run
 )
 
 select
@@ -60,7 +68,10 @@ select
     skipped_layers,
     fill,
     mean_source,
-    mean_files
+    mean_files,
+    series,
+    step
 from stored_runs
 join totals using (run)
 left join machines using (run)
+left join memberships using (run)

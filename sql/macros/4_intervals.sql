@@ -2,7 +2,7 @@
 create or replace macro t_975(df) as case
     when df > 5 then 1.959964 + 2.372272 / df + 2.822499 / df ^ 2 + 2.555850 / df ^ 3
         + 1.589535 / df ^ 4
-    when df > 0 then [12.706205, 4.302653, 3.182446, 2.776445, 2.570582][df]
+    when df > 0 then [12.706205, 4.302653, 3.182446, 2.776445, 2.570582][df::int]
 end;
 
 -- The rest are aggregates over independent units, which are files or repositories.

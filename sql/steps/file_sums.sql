@@ -9,6 +9,8 @@
 -- reciprocal_ranks: The sum of 1/target_rank.
 -- loss: The summed negative log-probability of the targets, in nats.
 -- bytes: The summed length of the targets.
+-- ratios: The sum of `deep_null_ratio`.
+-- weights: The sum of `deep_null_weight`.
 select
     run,
     language,
@@ -21,5 +23,7 @@ select
     hit_reciprocal_depths,
     reciprocal_ranks,
     loss,
-    bytes::int as bytes
+    bytes::int as bytes,
+    ratios,
+    weights
 from current_sums('file_sums')

@@ -4,22 +4,7 @@
 -- same_tokenizer: Otherwise only `bits_per_byte` in scope `all` can be compared.
 -- loss: The summed negative log-probability of the targets, in nats.
 -- bytes: The summed length of the targets.
-with overlapping_targets as not materialized (
-    select stored_predictions.*, other_run
-    from stored_predictions
-    join shared_files using (run, language, file_id)
-    where same_tokenizer and not same_slice and position - first_position between 0 and targets - 1
-),
-
-overlapping_sums as not materialized (from file_sums_of('overlapping_targets'))
-
-select run, other_run, whole.* exclude (run), unit, same_tokenizer
-from file_metrics_of('file_sums') as whole
-join shared_files using (run, language, file_id)
-where same_slice or (not same_tokenizer and scope = 'all')
-
-union all by name
-
-select overlapping.*, unit, same_tokenizer
-from file_metrics_of('overlapping_sums') as overlapping
-join shared_files using (run, other_run, language, file_id)
+-- null_ratio: The mean of the targets' `deep_null_ratio`.
+-- null_weight: The mean of their `deep_null_weight`.
+select * exclude (null_ratio, null_weight), null_ratio, null_weight
+from shared_accuracy_of('shared_files', 'file_sums')

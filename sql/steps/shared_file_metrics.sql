@@ -1,7 +1,8 @@
 -- One row per ordered pair of runs, shared file, scope and metric: `run`'s side of a comparison,
 -- on the targets that `shared_files` gives.
 --
--- metric: A column of `accuracy`. Across tokenizers there is only `bits_per_byte` in scope `all`.
+-- metric: A column of `accuracy`, or `null_ratio` or `null_weight` as in `file_accuracy`. Across
+--     tokenizers there is only `bits_per_byte` in scope `all`.
 -- total: The metric of any set of files is sum(total) / sum(weight).
 -- weight: The targets' bytes for `bits_per_byte`, else 1.
 with metrics as (

@@ -16,6 +16,8 @@ from warehouse import checksums
 from warehouse.views import views
 
 TOTALS = "select files, predictions, round(perplexity, 6) from accuracy where scope = 'all'"
+# One run's rows depend on the others of its series, so only `only_runs` can spare these.
+ACROSS_RUNS = {"compared_runs", "matched_files", "base_file_differences", "series_metrics"}
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +47,7 @@ def totals(project, run="r"):
 def answers(connection, run):
     """Each view's rows for one run, or its refusal."""
     found = {}
-    for view in sorted(views().keys() - {"scopes", "published_accuracy"}):
+    for view in sorted(views().keys() - {"scopes", "published_accuracy"} - ACROSS_RUNS):
         alone = f"and other_run = '{run}'" if "other_run" in connection.table(view).columns else ""
         try:
             rows = connection.sql(f"from {view} where run = '{run}' {alone}").fetchall()

@@ -70,6 +70,20 @@ def test_depth_metrics_need_a_right_prediction_on_both_sides(store):
     assert (mrr["files"], mrr["value"], mrr["other_value"]) == (1, 0.5, 0.25)
 
 
+def test_null_attention_is_a_mean_over_targets_and_then_over_files(store):
+    def idle(**ratios):
+        return {
+            ("go", name): [row(deep_null_ratio=r, deep_null_weight=r / 2) for r in own]
+            for name, own in ratios.items()
+        }
+
+    add_run(store, idle(x=[0.25, 0.75], y=[1.0]), "a")
+    add_run(store, idle(x=[0.5, 0, 1], y=[0.25]), "b")  # The third target is not shared.
+    found = differences(store)
+    assert (found["null_ratio"]["value"], found["null_ratio"]["other_value"]) == (0.75, 0.25)
+    assert found["null_weight"]["difference"] == 0.25
+
+
 def test_other_tokenizers_compare_in_bits_per_byte_alone(store):
     def costing(*pairs):
         return {
@@ -109,7 +123,8 @@ def test_a_run_whose_targets_are_all_shared_keeps_its_own_accuracy(store):
     accuracy = reader.connect(store).execute("from accuracy").df().set_index(["run", "scope"])
     for scope in "all", "non_whitespace", "non_excluded":
         found = differences(store, scope=scope)
-        assert len(found) == 5
+        assert len(found) == 7
+        del found["null_ratio"], found["null_weight"]
         for metric, both in found.items():
             assert both["value"] == pytest.approx(accuracy[metric]["a", scope])
 
