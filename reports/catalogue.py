@@ -1,7 +1,7 @@
 """The views and figures by name, for notebooks."""
 
 import difflib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -37,17 +37,32 @@ def checked_selection(
 
 
 def view_rows(selection: Selection, view: str) -> pd.DataFrame:
+    columns = view_columns(selection, view)
+    if columns & {"other_run", "base"}:
+        selection = replace(selection, others=selection.results.listable_runs())
+    chosen = {"run": selection.run, "language": list(selection.only)}
+    return _sorted_rows(selection, view, {k: v for k, v in chosen.items() if v and k in columns})
+
+
+def series_rows(selection: Selection, series: str, view: str) -> pd.DataFrame:
+    """The series' runs are the selection's `others`."""
+    columns = view_columns(selection, view)
+    chosen = {"series": series, "run": list(selection.others)}
+    return _sorted_rows(selection, view, {k: v for k, v in chosen.items() if k in columns})
+
+
+def view_columns(selection: Selection, view: str) -> set[str]:
     if view not in views():
         close = difflib.get_close_matches(view, views(), n=1)
         hint = f" Did you mean {close[0]!r}?" if close else ""
         raise ReportError(
             f"There is no view {view!r}.{hint} They are: {', '.join(sorted(views()))}"
         )
-    columns = set(selection.results.fetch(describing(view), Slicing()).frame["column_name"])
-    if "other_run" in columns:
-        selection = replace(selection, others=selection.results.listable_runs())
-    chosen = {"run": selection.run, "language": list(selection.only)}
-    query = from_view(view, **{key: one for key, one in chosen.items() if one and key in columns})
+    return set(selection.results.fetch(describing(view), Slicing()).frame["column_name"])
+
+
+def _sorted_rows(selection: Selection, view: str, equal: Mapping[str, object]) -> pd.DataFrame:
+    query = from_view(view, **equal)
     if view not in UNSORTED:
         query = query.order_by(literal_column("all"))
     return selection.results.frame(query, selection.slicing)

@@ -27,6 +27,7 @@ class Panel:
     more_rows: Mapping[str, Rows] = field(default_factory=dict)  # Other queries that it draws.
     # A click on the chart's selection `cell` sets this control to the cell's `name`.
     click_sets: str | None = None
+    caption: str = ""  # For a paper, where `reading` holds advice to the page's reader.
 
     @property
     def sources(self) -> dict[str, Rows]:

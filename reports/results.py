@@ -34,10 +34,17 @@ class Slicing:
     runs: tuple[str, ...] = ()
     excluded: str | None = None  # Characters, in place of the default set.
     tag: str | None = None
+    compared: tuple[str, ...] = ()  # What `series_metrics` holds, in place of the stored series.
+    base: str | None = None
 
     @property
-    def variables(self) -> dict[str, str]:
-        values = {"excluded_characters": self.excluded, reader.ONLY_TAG: self.tag}
+    def variables(self) -> dict[str, str | list[str]]:
+        values: dict[str, str | list[str] | None] = {
+            "excluded_characters": self.excluded,
+            reader.ONLY_TAG: self.tag,
+            "compared_runs": list(self.compared) or None,
+            "base_run": self.base,
+        }
         return {name: value for name, value in values.items() if value is not None}
 
 
@@ -60,6 +67,10 @@ def _matches(name: str, value: object) -> ColumnElement[bool]:
     return column(name) == values[0] if len(values) == 1 else column(name).in_(values)
 
 
+def _literal(value: str | list[str]) -> str:
+    return quote(value) if isinstance(value, str) else f"[{', '.join(map(quote, value))}]"
+
+
 class Results:
     """The warehouse in one state. Threads may share it."""
 
@@ -71,10 +82,13 @@ class Results:
         self._connection = _connection(warehouse.root)
 
     def fetch(self, query: Query, slicing: Slicing) -> Rows:
-        shown = str(query.compile(dialect=self._dialect, compile_kwargs={"literal_binds": True}))
-        settings = [f"SET VARIABLE {k} = {quote(v)};\n" for k, v in slicing.variables.items()]
         frame = self._remembered(*self._compile(query), slicing)
-        return Rows(frame.copy(), "".join([*settings, shown]))
+        return Rows(frame.copy(), self.statement(query, slicing))
+
+    def statement(self, query: Query, slicing: Slicing) -> str:
+        shown = str(query.compile(dialect=self._dialect, compile_kwargs={"literal_binds": True}))
+        settings = [f"SET VARIABLE {k} = {_literal(v)};\n" for k, v in slicing.variables.items()]
+        return "".join([*settings, shown])
 
     def frame(self, query: Query, slicing: Slicing) -> pd.DataFrame:
         """An answer that is not remembered, as it may be large."""

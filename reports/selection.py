@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 
 from sqlalchemy import column
 
+from reports import ReportError
 from reports.results import Query, Results, Rows, Slicing, from_view
 
 
@@ -17,11 +18,28 @@ class Controls:
 
     interactive = False
 
+    def __init__(self, **answers: str | Sequence[str] | None) -> None:
+        """`answers` take the place of the defaults, by the controls' keys."""
+        self._answers = {key: answer for key, answer in answers.items() if answer is not None}
+
     def choose(
         self, key: str, label: str, options: Mapping[str, str], default: str | None = None
     ) -> str:
         """One key of `options`, whose values are the labels. The first is the usual default."""
-        return default or next(iter(options))
+        [chosen] = self.several(key, label, options, [default or next(iter(options))])
+        return chosen
+
+    def several(
+        self, key: str, label: str, options: Mapping[str, str], default: Sequence[str]
+    ) -> list[str]:
+        """Any number of the keys of `options`."""
+        answer = self._answers.get(key, default)
+        chosen = [answer] if isinstance(answer, str) else list(answer)
+        for unknown in set(chosen) - options.keys() - set(default):
+            raise ReportError(
+                f"{label} cannot be {unknown!r} here. It can be: {', '.join(options)}"
+            )
+        return chosen
 
     def each(self, key: str, label: str, options: Mapping[str, str]) -> list[str]:
         """Like `choose`, but the export gets every option."""
@@ -40,10 +58,18 @@ class Selection:
     excluded: str | None = None  # Characters; None means the default set.
     tag: str | None = None
     others: tuple[str, ...] = ()  # Runs that queries may compare this one with.
+    compared: tuple[str, ...] = ()  # Those of them that `series_metrics` is to hold.
+    base: str | None = None
 
     @property
     def slicing(self) -> Slicing:
-        return Slicing((self.run, *self.others), self.excluded, self.tag)
+        return Slicing(
+            (self.run, *self.others, *filter(None, [self.base])),
+            self.excluded,
+            self.tag,
+            self.compared,
+            self.base,
+        )
 
     @cached_property
     def settings(self) -> dict[str, Any]:
@@ -85,6 +111,11 @@ class Selection:
         """A `depthlens` command for this run, which works as shown from any folder."""
         place = ["--run", self.run, "--warehouse", str(self.results.warehouse.root)]
         return shlex.join(["depthlens", *words, *place])
+
+    def command_like(self, *flags: str) -> str:
+        """One that scores this run's text again, into another run."""
+        place = ["--like", self.run, "--warehouse", str(self.results.warehouse.root)]
+        return shlex.join(["depthlens", "infer", *place, *flags])
 
     def link(self, page: str, **parameters: object) -> str | None:
         """The address of a page with this selection. The export has no pages to link to."""

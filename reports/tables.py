@@ -12,6 +12,8 @@ from reports.diffs import DiffLine
 
 Row = Mapping[Any, Any]
 MISSING = "–"
+SIGNIFICANT = 0.05
+STARS = "*, ** and *** mark p below 0.05, 0.01 and 0.001."
 
 
 @dataclass(frozen=True)
@@ -86,10 +88,26 @@ def percent(title: str, key: str, digits: int = 1, group: str = "") -> Column:
     return number(title, key, digits, group, scale=100)
 
 
-def formatted(value: Any, digits: int = 0, scale: int = 1) -> str:
+def p_value(title: str, key: str, group: str = "") -> Column:
+    return Column(title, lambda row: Cell(formatted_p(row[key])), numeric=True, group=group)
+
+
+def formatted_p(p: Any) -> str:
+    """With a star where it is significant, since 0.050 can lie on either side of the level."""
+    if pd.isna(p):
+        return MISSING
+    return ("<0.001" if p < 0.001 else f"{p:.3f}") + stars(p)[:1]
+
+
+def stars(p: Any) -> str:
+    return "" if pd.isna(p) else "*" * sum(p < level for level in (SIGNIFICANT, 0.01, 0.001))
+
+
+def formatted(value: Any, digits: int = 0, scale: int = 1, signed: bool = False) -> str:
     if pd.isna(value):
         return MISSING
-    return "∞" if value == math.inf else f"{value * scale:z,.{digits}f}".replace("-", "−")
+    text = f"{value * scale:{'+' if signed else ''}z,.{digits}f}"
+    return "∞" if value == math.inf else text.replace("-", "−")
 
 
 def per_language(frame: pd.DataFrame, key: str) -> pd.DataFrame:

@@ -48,15 +48,16 @@ COLOURS = {
 }
 
 
-def latex_table(panel: Panel, table: Table) -> str:
+def latex_table(panel: Panel, table: Table, label: str) -> str:
     alignment = "".join("r" if column.numeric else "l" for column in table.columns)
     legend = ", ".join(_cell(Cell(meaning, tone=tone)) for tone, meaning in table.legend.items())
-    caption = escape(f"{panel.title} (n = {panel.n}). {panel.reading}")
+    caption = escape(f"{panel.title} (n = {panel.n}). {panel.caption or panel.reading}")
     lines = [
         PACKAGES,
         r"\begin{table}",
         r"\centering",
-        rf"\caption{{{caption}}}\smallskip",
+        rf"\caption{{{caption}}}",
+        rf"\label{{tab:{label}}}\smallskip",
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{{alignment}}}",
         r"\toprule",

@@ -1,160 +1,212 @@
-"""Two runs, paired on the files and targets that they share."""
+"""Any number of runs against a base, paired on the files and targets that they share."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import altair as alt
 import pandas as pd
-from sqlalchemy import column
 
-from reports import charts, tables
-from reports.pages.overview import SCOPES
-from reports.pages.pairing import METRICS, Pair, choose_pair
+from reports import tables
+from reports.metrics import METRICS, SCOPES, Metric
+from reports.pages import compare_charts, compare_notes
+from reports.pages.pairing import Comparison, choose_metric, choose_runs
 from reports.panels import Note, Page, Panel, counted
+from reports.results import Rows
 from reports.selection import Selection
-from reports.tables import Table
+from reports.tables import STARS, Cell, Column, Row, Table
 
 MOST_DOTS = 3000  # More would hide each other, and take a browser seconds.
 
+# From the rows of `series_metrics`, a metric and the scopes that can be compared.
+Panels = Callable[[Comparison, Rows, str, dict[str, str]], Iterator[Panel | Note]]
 
-def differences(selection: Selection, pair: Pair) -> Iterator[Panel | Note]:
-    rows = selection.read("run_differences", "scope", "metric", other_run=pair.other)
-    scoped = rows.frame[rows.frame["scope"] == pair.scope]
-    frame = scoped[scoped["metric"] == pair.metric]
-    if frame.empty:
-        yield Note("No shared target has this metric in this scope.")
-        return
-    name, scale, digits, direction = METRICS[pair.metric]
-    number = partial(tables.number, digits=digits, scale=scale, group=name)
+
+def by_language(
+    comparison: Comparison, everything: Rows, metric: str, scopes: dict[str, str]
+) -> Iterator[Panel | Note]:
+    chosen = comparison.selection.controls.each("scope", "Targets", scopes)
+    for scope in chosen:
+        scoped = comparison.narrowed(everything, scope=scope)
+        rows = comparison.narrowed(everything, scope=scope, metric=metric)
+        if rows.frame["files"].isna().all():
+            yield Note(f"{SCOPES[scope]}: no shared target has this metric.")
+            continue
+        yield compare_notes.answer(comparison, rows.frame, metric, scope)
+        if scope == chosen[0]:
+            yield from _context(comparison, metric)
+        yield _differences(comparison, rows, METRICS[metric], scope)
+        if len(comparison.names) > 2 or compare_charts.has_steps(scoped.frame):
+            yield _values(scoped, scope)
+        featured = comparison.narrowed(everything, scope=scope, run=comparison.featured)
+        if featured.frame.dropna(subset="difference")["metric"].nunique() > 1:
+            yield _every_metric(comparison, featured, scope)
+
+
+def _differences(comparison: Comparison, rows: Rows, metric: Metric, scope: str) -> Panel:
+    frame, base = rows.frame, comparison.names[comparison.base]
+    paired = frame[frame["run"] != comparison.base].dropna(subset="difference")
+    tests = counted(paired["p_value"].count(), "test")
+    if len(comparison.challengers) == 1:
+        title = f"{comparison.names[comparison.featured]} minus {base}"
+        table = _table_of_two(comparison, paired, metric)
+        caption = "Differences are paired by file, with 95% intervals in brackets."
+    else:
+        title = f"{metric.label} of each run, against {base}"
+        table = _table_of_many(comparison, frame, metric)
+        caption = f"Small figures are paired differences from the base. {STARS}"
+    caption = f"{SCOPES[scope]}. {metric.direction} {caption} All p-values have Holm's correction"
+    caption += f" for {tests}." if not comparison.selection.only else ", over every language."
+    chart: alt.TopLevelMixin
+    if compare_charts.has_steps(frame) and paired["step"].notna().all():
+        chart = compare_charts.differences_over_steps(frame, metric)
+        reading = f"{caption} Bands are 95% intervals, and filled dots are significant."
+    else:
+        chart = compare_charts.forest(paired, metric)
+        reading = f"{caption} Lines are 95% intervals, which are not corrected."
+    name = _name("differences", scope)
+    return Panel(name, title, reading, _size(paired), rows, table, chart, caption=caption)
+
+
+def _table_of_two(comparison: Comparison, paired: pd.DataFrame, metric: Metric) -> Table:
+    number = partial(tables.number, digits=metric.digits, scale=metric.scale, group=metric.title)
     columns = [
         tables.text("Language", "label"),
         tables.number("Files", "files"),
         tables.number("Predictions", "predictions"),
-        number(selection.run, "value"),
-        number(pair.other, "other_value"),
+        number(comparison.names[comparison.featured], "paired_value"),
+        number(comparison.names[comparison.base], "base_value"),
         number("Difference", "difference"),
+        tables.p_value("p", "p_value"),
     ]
-    yield Panel(
-        "differences",
-        f"{selection.run} minus {pair.other}",
-        f"{SCOPES[pair.scope]}. Each file is compared with itself. Where the 95% interval leaves "
-        f"out zero, other files of the same source should show the difference too. A single file "
-        f"or repository gives no interval. {direction}",
-        _size(frame),
+    return Table.of(paired, columns)
+
+
+def _table_of_many(comparison: Comparison, frame: pd.DataFrame, metric: Metric) -> Table:
+    def cell(label: str, row: Row) -> Cell:
+        own = row.get(label, {})
+        value = tables.formatted(own.get("value"), metric.digits, metric.scale)
+        if pd.isna(own.get("files")):
+            return Cell(value)
+        change = tables.formatted(own["difference"], metric.digits, metric.scale, signed=True)
+        return Cell(value, change + tables.stars(own["p_value"]))
+
+    def name(row: Row) -> Cell:
+        return Cell(comparison.names[row[None]], "base" if row[None] == comparison.base else "")
+
+    rows: dict[str, dict[str | None, object]] = {run: {None: run} for run in comparison.names}
+    for found in frame.to_dict("records"):
+        rows[found["run"]][found["label"]] = found
+    labels = comparison.selection.labels.values()
+    columns = [Column(label, partial(cell, label), True, metric.title) for label in labels]
+    return Table([Column("Run", name), *columns], list(rows.values()))
+
+
+def _values(rows: Rows, scope: str) -> Panel:
+    frame = rows.frame
+    reading = f"{SCOPES[scope]}. Each run's own values, in each language."
+    is_stepped = compare_charts.has_steps(frame)
+    if is_stepped and len(level := frame[frame["step"].isna()]["name"].unique()):
+        reading += f" Dashed lines are runs without a step: {', '.join(level)}."
+    return Panel(
+        _name("steps", scope),
+        "Every metric over the steps" if is_stepped else "Every metric in every run",
+        reading,
+        counted(frame["run"].nunique(), "run"),
         rows,
-        table=Table.of(frame, columns),
-        chart=_forest(frame, pair),
+        chart=compare_charts.every_metric(frame),
     )
-    if scoped["metric"].nunique() > 1:
-        yield Panel(
-            "every-metric",
-            "The difference in every metric",
-            f"{SCOPES[pair.scope]}: {selection.run} minus {pair.other}, with 95% intervals. The "
-            "two depth metrics use the files where both runs have a right prediction.",
-            _size(scoped[scoped["metric"] == "top1"]),
-            rows,
-            table=_every_metric(scoped),
-        )
 
 
-def _size(frame: pd.DataFrame) -> str:
-    predictions, files = frame["predictions"].sum(), frame["files"].sum()
-    return f"{counted(predictions, 'prediction')} in {counted(files, 'shared file')}"
+def _every_metric(comparison: Comparison, rows: Rows, scope: str) -> Panel:
+    def cell(label: str, row: Row) -> Cell:
+        metric, own = row[None], row.get(label, {"difference": None, "p_value": None})
+        plain = tables.number("", "difference", metric.digits, scale=metric.scale).cell(own)
+        return Cell(plain.text + tables.stars(own["p_value"]), plain.note)
 
-
-def _every_metric(scoped: pd.DataFrame) -> Table:
-    rows = {label: {"label": label} for label in scoped["label"]}
-    for row in scoped.to_dict("records"):
-        for end in ("", "_low", "_high"):
-            rows[row["label"]][row["metric"] + end] = row[f"difference{end}"]
-    columns = [tables.number(m.name, key, m.digits, scale=m.scale) for key, m in METRICS.items()]
-    return Table([tables.text("Language", "label"), *columns], list(rows.values()))
-
-
-def _forest(frame: pd.DataFrame, pair: Pair) -> alt.LayerChart:
-    name, scale, digits, _ = METRICS[pair.metric]
-    ends = ["difference", "difference_low", "difference_high"]
-    scaled = frame[["label"]].join(frame[ends] * scale)
-    reach = max(scaled[ends].abs().max(axis=None), 10 ** (1 - digits))
-    axis: dict[str, Any] = {
-        "title": f"Difference in {name.replace(' %', ', in percentage points')}",
-        "scale": alt.Scale(domain=[-reach, reach], padding=16),
-        "axis": alt.Axis(tickCount=8, grid=True),
-    }
-    base = alt.Chart(scaled).encode(
-        charts.language_axis(list(frame["label"])),
-        tooltip=[
-            charts.tip("label", "Language"),
-            charts.tip("difference", "Difference", f"+.{digits}f"),
-        ],
-    )
-    marks = [
-        alt.Chart(pd.DataFrame({"zero": [0]}))
-        .mark_rule(color=charts.GREY)
-        .encode(alt.X("zero:Q", **axis)),
-        base.mark_rule(color=charts.BLUE, strokeWidth=2).encode(
-            alt.X("difference_low:Q", **axis), x2="difference_high"
-        ),
-        base.mark_circle(color=charts.BLUE, size=90, opacity=1).encode(
-            alt.X("difference:Q", **axis)
-        ),
+    by_metric: dict[str, dict[str | None, object]] = {k: {None: m} for k, m in METRICS.items()}
+    for found in rows.frame.to_dict("records"):
+        by_metric[found["metric"]][found["label"]] = found
+    labels = comparison.selection.labels.values()
+    columns = [
+        Column("Metric", lambda row: Cell(row[None].title)),
+        *(Column(label, partial(cell, label), numeric=True) for label in labels),
     ]
-    return alt.LayerChart(layer=marks, width=charts.WIDTH, height=alt.Step(30))
+    run, base = (comparison.names[each] for each in (comparison.featured, comparison.base))
+    return Panel(
+        _name("every-metric", scope),
+        "The difference in every metric",
+        f"{SCOPES[scope]}: {run} minus {base}, with 95% intervals. {STARS} Each metric has its own "
+        "Holm correction. The depth metrics use the files where both runs have a right prediction.",
+        _size(rows.frame[rows.frame["metric"] == "top1"]),
+        rows,
+        table=Table(columns, list(by_metric.values())),
+    )
 
 
-def by_file(selection: Selection, pair: Pair) -> Iterator[Panel]:
-    columns = "language", "file_id", "value", "other_value", "difference"
-    equal = {"other_run": pair.other, "scope": pair.scope, "metric": pair.metric}
-    query = selection.query("file_differences", *columns, **equal)
-    rows = selection.fetch(query.order_by(column("difference"), column("file_id")))
-    paths = selection.fetch(selection.query("files", "language", "file_id", "path", split="test"))
-    frame = rows.frame.merge(paths.frame)
-    name, scale, digits, direction = METRICS[pair.metric]
+def by_file(
+    comparison: Comparison, everything: Rows, metric: str, scopes: dict[str, str]
+) -> Iterator[Panel | Note]:
+    selection, run = comparison.selection, comparison.featured
+    scope = selection.controls.choose("scope", "Targets", scopes)
+    if selection.controls.interactive:  # The export has said it already.
+        yield from _context(comparison, metric)
+    columns = "run", "language", "file_id", "value", "base_value", "difference"
+    rows = comparison.read("base_file_differences", *columns, run=run, scope=scope, metric=metric)
+    query = selection.query("files", "language", "file_id", "path", split="test", run=run)
+    frame = rows.frame.merge(selection.fetch(query).frame).sort_values(["difference", "file_id"])
     drawn = frame.sort_values("file_id").head(MOST_DOTS)  # Ids are hashes, so this is at random.
-    points = drawn[["label", "path"]].join(drawn[["value", "other_value"]] * scale)
-    ends = points[["value", "other_value"]].stack().agg(["min", "max"]).fillna(0).tolist()
-    both = alt.Scale(domain=ends, padding=14, nice=False, zero=False)
-    x = alt.X("other_value:Q", title=f"{name}: {pair.other}", scale=both).axis(tickCount=6)
-    y = alt.Y("value:Q", title=f"{name}: {selection.run}", scale=both).axis(tickCount=6)
-    diagonal = alt.Chart(pd.DataFrame({"value": ends, "other_value": ends})).mark_line(
-        color=charts.GREY, strokeWidth=1, strokeDash=[4, 4]
-    )
-    dots = alt.Chart(points).mark_circle(size=60 if len(points) < 500 else 16, opacity=0.8)
-    tooltip = [
-        charts.tip("path", "File"),
-        charts.tip("value", "This run", f".{digits}f"),
-        charts.tip("other_value", "The other", f".{digits}f"),
-    ]
-    colour = charts.language_colour(list(selection.labels.values()))
-    chart = diagonal.encode(x, y) + dots.encode(x, y, colour, tooltip=tooltip)
+    names = comparison.names[run], comparison.names[comparison.base]
     yield Panel(
         "by-file",
         "File by file",
-        f"{SCOPES[pair.scope]}. Each dot is a file, and on the dashed line the two runs are "
-        f"equal. {direction}"
+        f"{SCOPES[scope]}. Each dot is a file, and on the dashed line the two runs are "
+        f"equal. {METRICS[metric].direction}"
         + (f" {len(drawn):,} files are drawn, at random." if len(drawn) < len(frame) else ""),
         counted(len(frame), "shared file"),
-        rows,
-        chart=chart.properties(width=charts.WIDTH, height=440),
+        Rows(frame, rows.sql),
+        chart=compare_charts.files(drawn, METRICS[metric], *names, [*selection.labels.values()]),
     )
 
 
-def _paired(
-    panels: Callable[[Selection, Pair], Iterator[Panel | Note]], selection: Selection
-) -> Iterator[Panel | Note]:
-    pair, notes = choose_pair(selection)
-    if selection.controls.interactive or panels is differences:  # The export says them once.
-        yield from notes
-    if pair:
-        yield from panels(replace(selection, others=(pair.other,)), pair)
+def _context(comparison: Comparison, metric: str) -> Iterator[Note]:
+    columns = "run", "language", "file_id", "same_tokenizer", "whole_slice", "targets"
+    files = comparison.read("matched_files", *columns, other_run=comparison.base).frame
+    yield from compare_notes.what_differs(comparison)
+    yield from compare_notes.limits(comparison, files, metric)
+
+
+def _name(panel: str, scope: str) -> str:
+    return panel if scope == "all" else f"{panel}-{scope.replace('_', '-')}"
+
+
+def _size(paired: pd.DataFrame) -> str:
+    """That of the run which shares most with the base."""
+    predictions, files = paired.groupby("run")[["predictions", "files"]].sum().max()
+    return f"{counted(predictions, 'prediction')} in {counted(files, 'shared file')}"
+
+
+def _compared(panels: Panels, selection: Selection) -> Iterator[Panel | Note]:
+    comparison = choose_runs(selection)
+    if isinstance(comparison, Comparison):
+        everything = comparison.read("series_metrics")
+        paired = everything.frame.dropna(subset="files")
+        if len(paired):
+            scopes = {key: name for key, name in SCOPES.items() if key in set(paired["scope"])}
+            yield from panels(comparison, everything, choose_metric(comparison, paired), scopes)
+            return
+        comparison = Note(
+            f"{comparison.base} has no target in common with the others: they scored other slices "
+            "or other files. To score this run's text, add your model, lens or stride to:",
+            selection.command_like(),
+        )
+    if selection.controls.interactive or panels is by_language:  # The export says it once.
+        yield comparison
 
 
 PAGE = Page(
     "compare",
     "Compare",
     "compare_arrows",
-    "What another model, lens or stride changes, on the files that both runs have scored.",
-    {"By language": partial(_paired, differences), "By file": partial(_paired, by_file)},
+    "What another checkpoint, model, lens or stride changes, on the text that the runs share.",
+    {"By language": partial(_compared, by_language), "By file": partial(_compared, by_file)},
 )

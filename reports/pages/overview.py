@@ -6,17 +6,13 @@ import altair as alt
 from sqlalchemy import column
 
 from reports import charts, tables
+from reports.metrics import SCOPES
+from reports.pages import between_languages
 from reports.pages.null_layers import layer_heatmap
 from reports.panels import Page, Panel, selection_size, size
 from reports.results import Rows, from_view
 from reports.selection import Selection
 from reports.tables import Cell, Column, Row, Table
-
-SCOPES = {
-    "all": "All tokens",
-    "non_whitespace": "Without white space",
-    "non_excluded": "Without excluded tokens",
-}
 
 
 def summary(selection: Selection) -> Iterator[Panel]:
@@ -90,5 +86,5 @@ PAGE = Page(
     "Overview",
     "dashboard",
     "How often the model is right in each language, and how early it settles on its answer.",
-    {"Summary": summary},
+    {"Summary": summary, "Between languages": between_languages.tests},
 )

@@ -1,115 +1,114 @@
-"""Which two runs the Compare page shows, and what can fairly be compared between them."""
+"""Which runs the Compare page shows, against which base, and on which metric."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
+from sqlalchemy import column
 
-from reports.pages.overview import SCOPES
-from reports.panels import Note, counted
-from reports.selection import Selection, run_row
+from reports.metrics import METRICS
+from reports.panels import Note
+from reports.results import Rows, from_view
+from reports.selection import Selection
 
-
-class Metric(NamedTuple):
-    name: str
-    scale: int
-    digits: int
-    direction: str
-
-
-METRICS = {
-    "top1": Metric("Top-1 %", 100, 2, "Higher is better."),
-    "mrr": Metric("MRR %", 100, 2, "Higher means settled earlier."),
-    "inverse_mean_depth": Metric("1/mean depth %", 100, 2, "Higher means settled earlier."),
-    "rank_mrr": Metric("Rank MRR %", 100, 2, "Higher is better."),
-    "bits_per_byte": Metric("Bits/byte", 1, 3, "Lower is better."),
-}
-DEPTH_METRICS = ("mrr", "inverse_mean_depth")
-# The columns of `runs` that can explain a difference, and what the page calls them.
-SETTINGS = {
-    "model": "model",
-    "model_revision": "model revision",
-    "model_fingerprint": "weights",
-    "tokenizer_fingerprint": "tokenizer",
-    "start_token": "start token",
-    "lens": "lens",
-    "lens_fingerprint": "lens weights",
-    "context": "context",
-    "min_context": "least context",
-    "predictions_per_file": "predictions per file",
-    "stride": "stride",
-    "precision": "precision",
-    "seed": "seed",
-    "null_threshold": "null threshold",
-    "keep_comments": "keeping comments",
-    "excluded_source": "excluded source",
-}
+ROUNDING = 1e-6  # Equal runs differ by less, even if their windows were batched otherwise.
 
 
 @dataclass(frozen=True)
-class Pair:
-    other: str
-    metric: str
-    scope: str
+class Comparison:
+    selection: Selection  # Its queries see these runs, and no others.
+    base: str
+    names: dict[str, str]  # Every run in order, the base too, with what the page calls it.
+    settings: dict[str, dict[str, Any]]  # Their rows of `runs`.
+
+    @property
+    def challengers(self) -> list[str]:
+        return [run for run in self.names if run != self.base]
+
+    @property
+    def featured(self) -> str:
+        """For panels that have room for one run beside the base."""
+        return self.challengers[-1] if self.selection.run == self.base else self.selection.run
+
+    def differ_in(self, setting: str) -> bool:
+        return len({str(row[setting]) for row in self.settings.values()}) > 1
+
+    def read(self, view: str, /, *columns: str, **equal: object) -> Rows:
+        """For all of the runs, in the chosen languages and in order, with each run's `name`."""
+        query = from_view(view, *columns, language=list(self.selection.labels), **equal)
+        rows = self.selection.fetch(query)
+        frame, places = rows.frame, {run: place for place, run in enumerate(self.names)}
+        frame = frame.sort_values("run", key=lambda runs: runs.map(places), kind="stable")
+        return Rows(frame.assign(name=frame["run"].map(self.names)), rows.sql)
+
+    def narrowed(self, rows: Rows, **equal: str) -> Rows:
+        """Some rows of `series_metrics`, without asking for them again."""
+        query = from_view("series_metrics", language=list(self.selection.labels), **equal)
+        frame = rows.frame[rows.frame[list(equal)].eq(pd.Series(equal)).all(axis=1)]
+        return Rows(frame, self.selection.results.statement(query, self.selection.slicing))
 
 
-def choose_pair(selection: Selection) -> tuple[Pair | None, list[Note]]:
-    """Runs with the most targets in common come first."""
-    columns = "other_run", "same_tokenizer", "same_slice", "targets"
+def choose_runs(selection: Selection) -> Comparison | Note:
+    """By default the run's series, and otherwise the run that has most targets in common."""
     among_all = replace(selection, others=selection.results.listable_runs())
-    shared = among_all.fetch(selection.query("shared_files", *columns)).frame
-    if shared.empty:
-        return None, [
-            Note(
-                "No other run has scored any of these files. Score the same source with another "
-                "model, lens or stride:",
-                "depthlens infer --lens logit",
-            )
-        ]
-    closeness = shared.groupby("other_run")[["same_tokenizer", "targets"]].sum()
-    names = closeness.sort_values(["same_tokenizer", "targets"], ascending=False).index
-    other = selection.controls.choose("other", "Compare with", {name: name for name in names})
-    files = shared[shared["other_run"] == other]
-    if not files["targets"].any():
-        text = f"The two runs share {counted(len(files), 'file')}, but scored other slices of them."
-        return None, [Note(f"{text} Give both the same --seed, --context and --predictions.")]
-    pair = Pair(other, "bits_per_byte", "all")
-    if files["same_tokenizer"].all():
-        labels = {key: metric.name.removesuffix(" %") for key, metric in METRICS.items()}
-        metric = selection.controls.choose("metric", "Metric", labels)
-        pair = Pair(other, metric, selection.controls.choose("scope", "Targets", SCOPES))
-    ours, theirs = selection.settings, run_row(selection.results, other)
-    values = {name: (_shown(ours[key]), _shown(theirs[key])) for key, name in SETTINGS.items()}
-    changes = [f"{name} ({own} against {its})" for name, (own, its) in values.items() if own != its]
-    notes = [Note(f"The runs differ in {', '.join(changes)}.")] if changes else []
-    if caveats := " ".join(_caveats(pair, files, ours, theirs)):
-        notes.append(Note(caveats, warning=True))
-    return pair, notes
-
-
-def _shown(setting: Any) -> str:
-    return "none" if pd.isna(setting) else str(setting)
-
-
-def _caveats(
-    pair: Pair, files: pd.DataFrame, ours: dict[str, Any], theirs: dict[str, Any]
-) -> Iterator[str]:
-    if not files["same_tokenizer"].all():
-        yield (
-            "The tokenizers differ, so only bits per byte compares. Each run scored its own slice "
-            "of a file: the files are the same, but the scored text and its context are not. That "
-            "adds noise, which the intervals include."
+    closest = _closest_runs(among_all)
+    if not closest:
+        return Note(
+            "No other run has scored any of these files. Score them with another model, lens or "
+            "stride:",
+            selection.command_like("--lens", "logit"),
         )
-    elif not files["same_slice"].all():
-        yield (
-            f"The runs scored different slices in {(~files['same_slice']).sum():,} of "
-            f"{counted(len(files), 'shared file')}. Only the targets that both have are compared."
-        )
-    if pair.metric in DEPTH_METRICS and ours["layers"] != theirs["layers"]:
-        yield (
-            f"The models have {ours['layers']} and {theirs['layers']} layers. This metric counts "
-            "layers, so it favours the shallower one."
-        )
-    if not theirs["finished"]:
-        yield f"{pair.other} is unfinished, so these numbers will change."
+    controls, own = selection.controls, selection.run
+    series, members = _choose_series(among_all, {own, *closest})
+    options = {
+        run: run.removeprefix(f"{series}-") if run in members else run
+        for run in dict.fromkeys([*members, own, *closest])
+    }
+    if len(set(options.values())) < len(options):
+        options = {run: run for run in options}
+    base = controls.choose("other", "Base", options, members[0] if members else closest[0])
+    beside = {run: name for run, name in options.items() if run != own}
+    chosen = {
+        own,
+        base,
+        *controls.several("runs", "Also", beside, [m for m in members if m != own]),
+    }
+    if len(chosen) == 1:
+        chosen.add(closest[0])
+    order = [*([] if base in members else [base]), *options]
+    names = {run: options[run] for run in order if run in chosen}
+    selection = replace(selection, others=(*names,), compared=(*names,), base=base)
+    settings = selection.fetch(from_view("runs")).frame.to_dict("records")
+    by_run: dict[str, Any] = {row["run"]: row for row in settings}
+    return Comparison(selection, base, names, {run: by_run[run] for run in names})
+
+
+def choose_metric(comparison: Comparison, differences: pd.DataFrame) -> str:
+    """It opens on the first that differs, among those which the most runs can be compared on."""
+    paired = differences[differences["run"] != comparison.base].dropna(subset="difference")
+    by_metric = paired.groupby("metric")
+    runs, largest = by_metric["run"].nunique(), by_metric["difference"].agg(lambda d: d.abs().max())
+    options = {key: metric.label for key, metric in METRICS.items() if key in runs}
+    opening = max(options, key=lambda key: (runs[key], largest[key] > ROUNDING))
+    return comparison.selection.controls.choose("metric", "Metric", options, opening)
+
+
+def _closest_runs(among_all: Selection) -> list[str]:
+    query = among_all.query("shared_files", "other_run", "same_tokenizer", "targets")
+    closeness = among_all.fetch(query).frame.groupby("other_run").sum()
+    return list(closeness.sort_values(list(closeness), ascending=False, kind="stable").index)
+
+
+def _choose_series(among_all: Selection, comparable: set[str]) -> tuple[str | None, list[str]]:
+    """One of those that the run is in, with its runs in order."""
+    query = from_view("compared_runs", "series", "run").order_by(column("series"), column("place"))
+    frame = among_all.fetch(query).frame
+    found = {
+        str(series): list(runs)
+        for series, runs in frame[frame["run"].isin(comparable)].groupby("series")["run"]
+        if len(runs) > 1 and among_all.run in list(runs)
+    }
+    if not found:
+        return None, []
+    series = among_all.controls.choose("series", "Series", {name: name for name in found})
+    return series, found[series]

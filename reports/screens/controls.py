@@ -1,6 +1,6 @@
 """Widgets whose values live in the URL, so that any view can be bookmarked or reloaded."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import streamlit as st
@@ -34,6 +34,7 @@ class Widgets(Controls):
     interactive = True
 
     def __init__(self) -> None:
+        super().__init__()
         self._row: DeltaGenerator | None = None
 
     def choose(
@@ -48,6 +49,16 @@ class Widgets(Controls):
         else:
             self.row().segmented_control(label, list(options), required=True, **shared)
         return value
+
+    def several(
+        self, key: str, label: str, options: Mapping[str, str], default: Sequence[str]
+    ) -> list[str]:
+        asked = st.query_params[key].split(",") if key in st.query_params else default
+        values = [value for value in dict.fromkeys(asked) if value in options]
+        if len(options) > 1:
+            shared = {"format_func": options.get, **in_url(key, values, ",".join)}
+            self.row().multiselect(label, list(options), placeholder="None", **shared)
+        return values
 
     def each(self, key: str, label: str, options: Mapping[str, str]) -> list[str]:
         return [self.choose(key, label, options)]
