@@ -119,6 +119,7 @@ def sweep(source: str, folder: Path) -> tuple[float, dict[str, tuple[int, float]
     study |= {"files": 1, "context": CONTEXT, "stride": TARGETS, "predictions": TARGETS}
     watch = Stopwatch()
     run = depthlens.infer(**study, device="cpu", warehouse=folder, progress=watch)
+    assert isinstance(run, depthlens.Run)
     depthlens.ablate(run=run, each_head=True, fill="zero", device="cpu", progress=watch)
     query = (
         "select heads, sum(hits), sum(loss) / sum(predictions) from stored_trial_sums group by all"

@@ -114,6 +114,7 @@ def complete(source: str, folder: Path) -> tuple[float, list[Line]]:
     run = depthlens.infer(
         **study, files=1, predictions=TARGETS, device="cpu", warehouse=folder, progress=watch
     )
+    assert isinstance(run, depthlens.Run)
     depthlens.complete(run=run, device="cpu", progress=watch)
     lines = [Line(*row) for row in depthlens.connect(folder).sql(LINES).fetchall()]
     if len(lines) < SAMPLE:

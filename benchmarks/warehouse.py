@@ -25,6 +25,7 @@ from playwright.sync_api import Browser, sync_playwright
 from benchmarks.synthetic import write_run
 from depthlens.app import screens
 from depthlens.cli.terminal import print_table, say
+from depthlens.scoring.series.members import join
 from depthlens.scoring.tags import store_tags, tag_patterns
 from reports.pages import PAGES
 from warehouse import reader
@@ -134,6 +135,8 @@ def main() -> None:
         for run in sorted({RUN, OTHER} - set(warehouse.run_names())):
             say(f"Generating {arguments.predictions:,} predictions.")
             write_run(warehouse, arguments.predictions, run)
+        for step, run in enumerate([OTHER, RUN], start=1):
+            join(StoredRun(warehouse, run), "generated", step)
         timings = [*time_views(warehouse), *time_commands(warehouse)]
         timings += time_pages(warehouse, playwright.chromium.launch(executable_path=chromium))
     print(f"{arguments.predictions:,} predictions a run; the median of {REPEATS} tries")

@@ -16,7 +16,7 @@ from depthlens.api.managing import (
     runs_export,
     runs_import,
 )
-from depthlens.api.results import Run, connect, export, report, run, snapshot, sql
+from depthlens.api.results import Run, Series, connect, export, report, run, series, snapshot, sql
 from depthlens.api.running import infer, trace
 from depthlens.errors import Error
 from depthlens.progress import Progress, Silent
@@ -25,6 +25,7 @@ __all__ = [
     "Error",
     "Progress",
     "Run",
+    "Series",
     "Silent",
     "ablate",
     "complete",
@@ -46,6 +47,7 @@ __all__ = [
     "runs_delete",
     "runs_export",
     "runs_import",
+    "series",
     "snapshot",
     "sql",
     "trace",

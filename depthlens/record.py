@@ -78,6 +78,13 @@ class RunRecord:
             identity["start_token"] = self.start_token_id
         return identity | {name: getattr(self, name) for name in fingerprints}
 
+    @property
+    def slicing(self) -> str:
+        """Runs for which this is equal score the same part of any file that they share."""
+        own = self.settings
+        chosen_by = [self.tokenizer_fingerprint, own.seed, own.least_context, own.predictions]
+        return own.like or digest_of(chosen_by)[:12]
+
     def write(
         self, run: StoredRun, tokenizer: Tokenizer, layers: int, heads: int, vocabulary_size: int
     ) -> None:

@@ -38,6 +38,7 @@ class RunSettings:
     keep_comments: bool = False
     columns: tuple[str, ...] = ()  # Each is ROLE=NAME.
     exclude: str | None = None
+    like: str | None = None  # Where the targets are another run's, its `RunRecord.slicing`.
     # A derived run's change to its model.
     ablated_heads: tuple[str, ...] = ()  # Each is LAYER.HEAD.
     skipped_layers: tuple[int, ...] = ()

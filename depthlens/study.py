@@ -30,6 +30,7 @@ LOCATIONS = {
     **{"model": (), "tokenizer": (), "lens": ("auto", "logit")},
     **{"source": SAMPLES, "exclude": SAMPLES},
 }
+Values = dict[str, Any]  # Some of `KEYS`, checked.
 
 
 @dataclass(frozen=True)
@@ -45,15 +46,24 @@ class Study:
 
 def load_study(name: str | os.PathLike[str] | None = None, **flags: Any) -> Study:
     """`name` is a bundled study or a file. Flags that are None were not given."""
-    values = _read(BUNDLED / "default.toml")
+    return complete_study(asked_values(name, **flags))
+
+
+def asked_values(name: str | os.PathLike[str] | None = None, **flags: Any) -> Values:
+    """What a study and flags say, without any default."""
+    values = {}
     if name is not None:
         bundled = {path.stem: path for path in BUNDLED.glob("*.toml")}
         path = bundled.get(str(name), Path(name).expanduser())
         if not path.is_file():
             raise Error(f"There is no study {str(name)!r}. Give default, thesis or a TOML file.")
-        values |= _read(path)
+        values = _read(path)
     given = {key: value for key, value in flags.items() if value is not None}
-    return _study(values | _checked(given, Path(), where=""))
+    return values | _checked(given, Path(), where="")
+
+
+def complete_study(values: Values) -> Study:
+    return _study(_read(BUNDLED / "default.toml") | values)
 
 
 def pairs(texts: tuple[str, ...], flag: str, form: str) -> list[tuple[str, str]]:

@@ -14,10 +14,11 @@ from ingest.spill import Entry, Spill
 from ingest.summary import summarise
 from ingest.tokens import Tokenizer
 
-__all__ = ["CodeFile", "Pool", "Skipped", "cleaned_ids", "slice_start"]
+__all__ = ["NOT_SPELT", "CodeFile", "Pool", "Skipped", "cleaned_ids", "slice_start"]
 
 # Enough text to keep the tokenizer's threads busy, little enough to waste at the end of a draw.
 _BATCH_BYTES = 200_000
+NOT_SPELT = "tokens do not join back to the text"
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +102,7 @@ class Pool:
             if len(file.token_ids) <= min_context:
                 reasons[file.file_id] = too_short
             elif not tokenizer.spells(file.content, file.token_ids):
-                reasons[file.file_id] = "tokens do not join back to the text"
+                reasons[file.file_id] = NOT_SPELT
             else:
                 reasons[file.file_id] = None
                 files -= 1

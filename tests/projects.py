@@ -90,4 +90,6 @@ class Project:
         """Everything computed, in a fixed order and without the run's name."""
         where = f"where run = '{run}'" if run else ""
         views = ("predictions", "stored_heads", "files")
-        return [self.rows(f"select * exclude (run) from {v} {where} order by all") for v in views]
+        queries = [f"select * exclude (run) from {view} {where} order by all" for view in views]
+        with depthlens.connect(self.warehouse) as connection:
+            return [connection.execute(query).fetchall() for query in queries]

@@ -1,10 +1,10 @@
 """Reading results: as tables, charts, SQL, files and pages."""
 
 import warnings
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from depthlens.api.calling import Location, public, several, stored_run
 from depthlens.errors import Error
@@ -91,6 +91,74 @@ def run(name: str | None = None, *, warehouse: Location | None = None) -> Run:
     return Run(stored.name, stored.warehouse.root)
 
 
+@dataclass(frozen=True)
+class Series:
+    """Runs on the same text, such as a fine-tune's checkpoints. It can be used as their list."""
+
+    name: str
+    warehouse: Path
+
+    @property
+    @public
+    def runs(self) -> list[Run]:
+        """Those without a step, and then the steps in order."""
+        from depthlens.scoring.series.members import members_in_order
+        from warehouse.layout import Warehouse
+
+        names = members_in_order(Warehouse(self.warehouse), self.name)
+        return [Run(name, self.warehouse) for name in names]
+
+    def __iter__(self) -> Iterator[Run]:
+        return iter(self.runs)
+
+    def __len__(self) -> int:
+        return len(self.runs)
+
+    def __getitem__(self, index: int) -> Run:
+        return self.runs[index]
+
+    @public
+    def table(
+        self, view: str = "series_metrics", *, base: Run | str | None = None
+    ) -> "pd.DataFrame":
+        """Any view's rows for these runs. Differences are from `base`, or else from the first."""
+        from reports.catalogue import series_rows
+
+        return series_rows(self._selection(base), self.name, view)
+
+    @public
+    def chart(
+        self, name: str = "differences", *, base: Run | str | None = None, metric: str | None = None
+    ) -> "alt.TopLevelMixin":
+        """A figure of the Compare page, such as `differences` or `steps`."""
+        from reports.catalogue import find_chart
+
+        return find_chart(self._selection(base, metric), f"compare/{name}")
+
+    def _selection(self, base: Run | str | None, metric: str | None = None) -> "Selection":
+        from reports.selection import Controls
+
+        runs = self.runs
+        other = None if base is None else stored_run(base, self.warehouse).name
+        controls = Controls(series=self.name, other=other, metric=metric)
+        others = tuple(each.name for each in runs)
+        return replace(runs[-1]._selection(), controls=controls, others=others, base=other)
+
+
+@public
+def series(name: str | None = None, *, warehouse: Location | None = None) -> Series:
+    """A stored series. The name may be left out where there is only one."""
+    return _find_series(name, warehouse)
+
+
+def _find_series(name: str | None, warehouse: Location | None) -> Series:
+    from depthlens.scoring.series.members import require_series
+    from warehouse.layout import Warehouse
+
+    store = Warehouse(warehouse)
+    return Series(require_series(store, name), store.root)
+
+
 @public
 def connect(path: Location | None = None) -> "duckdb.DuckDBPyConnection":
     """A DuckDB connection with every view. It blocks no job, and sees results as they arrive.
@@ -142,13 +210,41 @@ def snapshot(
 
 @public
 def export(
-    folder: Location, *, run: Run | str | None = None, warehouse: Location | None = None
+    folder: Location,
+    *,
+    run: Run | str | None = None,
+    series: Series | str | None = None,
+    against: Run | str | None = None,
+    beside: Run | str | Iterable[Run | str] | None = None,
+    metric: str | None = None,
+    warehouse: Location | None = None,
 ) -> Path:
-    """Write a run's tables, figures and settings. Returns the path of the HTML report."""
-    from reports.export import export_run
+    """Write a run's tables, figures and settings. Returns the path of the HTML report.
 
-    stored = stored_run(run, warehouse)
-    return export_run(stored.warehouse, stored.name, Path(folder).expanduser())
+    The run is compared `against` a base, and with any runs `beside` it. With `series` in place of
+    `run`, only the comparison of that series is written. `metric` is the one that is tested.
+    """
+    from reports.export import export_run, export_series
+    from reports.selection import Controls
+
+    if series is not None and run is not None:
+        raise Error("Give --run or --series, not both.")
+    whole = _find_series(series, warehouse) if isinstance(series, str) else series
+    members = [] if whole is None else whole.runs
+    featured = stored_run(members[-1] if members else run, warehouse)
+    store, target = featured.warehouse, Path(folder).expanduser()
+    base = None if against is None else stored_run(against, store.root).name
+    compared = [stored_run(each, store.root).name for each in [*members, *several(beside)]]
+    others = [name for name in compared if name != featured.name]
+    choices: dict[str, Any] = {
+        "other": base,
+        "runs": others if others or base else None,
+        "metric": metric,
+    }
+    if whole is None:
+        return export_run(store, featured.name, target, Controls(**choices))
+    names = [member.name for member in members]
+    return export_series(store, whole.name, names, target, Controls(series=whole.name, **choices))
 
 
 @public

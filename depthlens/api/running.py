@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from depthlens.api.calling import STDERR, Location, public, several, stored_run
-from depthlens.api.results import Run
+from depthlens.api.results import Run, Series
 from depthlens.errors import Error
 from depthlens.progress import Progress
 
@@ -23,13 +23,16 @@ def infer(
     lang: str | Iterable[str] | None = None,
     study: Location | None = None,
     run: str | None = None,
+    like: Run | str | None = None,
+    series: str | None = None,
+    checkpoints: Location | None = None,
     source: "Location | Dataset | None" = None,
     column: Pairs | None = None,
     tag: Pairs | None = None,
     exclude: "Location | Dataset | None" = None,
     keep_comments: bool | None = None,
-    model: Location | None = None,
-    revision: str | None = None,
+    model: Location | Iterable[Location] | None = None,
+    revision: str | Iterable[str] | None = None,
     tokenizer: Location | None = None,
     bos: str | None = None,
     lens: Location | None = None,
@@ -48,25 +51,36 @@ def infer(
     scheduler: str | None = None,
     warehouse: Location | None = None,
     progress: Progress = STDERR,
-) -> Run:
+) -> Run | Series:
     """Score files with a model and store every prediction. Calling it again resumes the run.
 
     Each argument is the flag of `depthlens infer` with that name. What is not given comes from
-    `study`, or else from the default study.
+    `study`, then from the run that this one is `like`, and then from the default study.
+
+    With `checkpoints`, or with several models or revisions, it returns their `Series`.
     """
     arguments = dict(locals())
 
-    from depthlens.scoring.infer import score_study
+    from depthlens.scoring.infer import Request, score
+    from depthlens.scoring.series.scoring import score_models
     from depthlens.settings import Hardware
     from depthlens.sources import as_location
-    from depthlens.study import KEYS, load_study
+    from depthlens.study import KEYS, asked_values
     from warehouse.layout import Warehouse
 
     hardware = Hardware(device, backend, batch_size, workers, scheduler)
+    models, revisions = several(model), several(revision)
     arguments |= {"source": as_location(source), "exclude": as_location(exclude)}
-    asked = load_study(study, **{key: arguments[key] for key in KEYS})
-    stored = score_study(Warehouse(warehouse), asked, several(lang), run, hardware, progress)
-    return Run(stored.name, stored.warehouse.root)
+    arguments |= {"model": next(iter(models), None), "revision": next(iter(revisions), None)}
+    asked = asked_values(study, **{key: arguments[key] for key in KEYS})
+    pattern = None if like is None else stored_run(like, warehouse)
+    store = pattern.warehouse if pattern and warehouse is None else Warehouse(warehouse)
+    request = Request(store, asked, several(lang), run, pattern)
+    is_one_run = checkpoints is None and len(models) < 2 and len(revisions) < 2
+    if is_one_run and series is None:
+        return Run(score(request, request.plan(), hardware, progress).name, store.root)
+    name, runs = score_models(series, models, revisions, checkpoints, request, hardware, progress)
+    return Run(runs[0].name, store.root) if is_one_run else Series(name, store.root)
 
 
 @public

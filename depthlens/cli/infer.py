@@ -4,9 +4,10 @@ import shlex
 from typing import Annotated
 
 import depthlens
+from depthlens import Run, Series
 from depthlens.cli import options
 from depthlens.cli.options import option
-from depthlens.cli.runs import print_accuracy, sources_of
+from depthlens.cli.runs import print_accuracy, print_series, sources_of
 from depthlens.cli.terminal import resumable, say
 from depthlens.study import SAMPLES
 
@@ -17,6 +18,15 @@ def infer(
     run: Annotated[
         str | None, option("--run", "NAME", "Default: a name that follows from the settings.")
     ] = None,
+    like: Annotated[
+        str | None, option("--like", "RUN", "Take its files and settings. Other flags override.")
+    ] = None,
+    series: Annotated[
+        str | None, option("--series", "NAME", "Of runs on the same text, which are compared.")
+    ] = None,
+    checkpoints: Annotated[
+        str | None, option("--checkpoints", "DIR", "Score each checkpoint-N in it, as a series.")
+    ] = None,
     source: options.SourceSpec = None,
     column: options.ColumnChoices = None,
     tag: Annotated[
@@ -26,8 +36,13 @@ def infer(
         str | None, option("--exclude", "SRC", "Skip files that it has, such as a training set.")
     ] = None,
     keep_comments: options.KeepComments = None,
-    model: options.ModelName = None,
-    revision: options.Revision = None,
+    model: Annotated[
+        list[str] | None,
+        option("--model", "ID|DIR", "A causal language model, or an adapter. Repeatable."),
+    ] = None,
+    revision: Annotated[
+        list[str] | None, option("--revision", "REV", "A Hub branch, tag or commit. Repeatable.")
+    ] = None,
     tokenizer: options.TokenizerName = None,
     bos: options.Bos = None,
     lens: options.LensName = None,
@@ -53,17 +68,27 @@ def infer(
     """Score files with a model and store every prediction. Repeating a command resumes it."""
     with resumable():
         filled = depthlens.infer(**locals())
-    print_accuracy(filled)
-    if not sources_of(filled).isdisjoint(SAMPLES):
+    if isinstance(filled, Series):
+        print_series(filled)
+    else:
+        print_accuracy(filled)
+    if not sources_of(filled[0] if isinstance(filled, Series) else filled).isdisjoint(SAMPLES):
         say(
             "\nThe bundled sample is model-written: for trying the tool, not for conclusions. "
             "For your own code, add --source DIR (SOURCE=DIR with make)."
         )
     where = f" --warehouse {shlex.quote(str(warehouse))}" if warehouse else ""
-    say(
-        "\nNext (in a checkout: make report, make sql):\n"
-        f"  depthlens report{where}\n"
-        f'  depthlens sql{where} "from token_rankings where rank <= 3"\n'
-        f"  depthlens heads --run {shlex.quote(filled.name)}{where}\n"
-        f"  depthlens ngram fit --run {shlex.quote(filled.name)}{where}"
-    )
+    commands = "".join(f"\n  depthlens {command}" for command in _next_commands(filled, where))
+    say(f"\nNext (in a checkout: make report, make sql):{commands}")
+
+
+def _next_commands(filled: Run | Series, where: str) -> list[str]:
+    name = shlex.quote(filled.name)
+    if isinstance(filled, Series):
+        return [f"export {name}-report --series {name}{where}", f"report{where}"]
+    return [
+        f"report{where}",
+        f'sql{where} "from token_rankings where rank <= 3"',
+        f"heads --run {name}{where}",
+        f"ngram fit --run {name}{where}",
+    ]

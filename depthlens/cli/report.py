@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import depthlens
-from depthlens.cli.options import RunName, WarehouseDir
+from depthlens.cli.options import RunName, WarehouseDir, option
 from depthlens.cli.terminal import say
 
 
@@ -35,7 +35,20 @@ def report(
 def export(
     folder: Annotated[Path, typer.Argument(metavar="DIR")],
     run: RunName = None,
+    series: Annotated[
+        str | None, option("--series", "NAME", "In place of --run: only this series' comparison.")
+    ] = None,
+    against: Annotated[
+        str | None,
+        option("--against", "RUN", "The base. Default: the series' first, or the closest."),
+    ] = None,
+    beside: Annotated[
+        list[str] | None, option("--beside", "RUN", "Another run to compare. Repeatable.")
+    ] = None,
+    metric: Annotated[
+        str | None, option("--metric", "NAME", "To test. Default: the first that differs.")
+    ] = None,
     warehouse: WarehouseDir = None,
 ) -> None:
     """Write a run's tables (CSV, LaTeX), figures (SVG, PDF), settings and one HTML report."""
-    print(depthlens.export(folder, run=run, warehouse=warehouse))
+    print(depthlens.export(**locals()))

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 import depthlens
-from depthlens import Error, Run
+from depthlens import Error, Run, Series
 from depthlens.cli.options import WarehouseDir, option
 from depthlens.cli.terminal import print_table, say
 
@@ -16,7 +16,8 @@ Action = Literal["list", "show", "delete", "check", "compact", "export", "import
 LISTING = """
     select run, model, lens, context, stride, precision,
         array_to_string(languages, ' ') as languages,
-        files_scored || '/' || files_drawn as files, predictions
+        files_scored || '/' || files_drawn as files, predictions,
+        coalesce(series, '') as series
     from runs order by created_at
 """
 LANGUAGES = """
@@ -34,6 +35,23 @@ ACCURACY = """
         format('{:.3f}', bits_per_byte) as "bits/byte"
     from accuracy join run_languages using (run, language) join scopes using (scope)
     order by lowest_tier, label
+"""
+SERIES = """
+    with cells as (
+        select run, label, place, metric,
+            if(metric = 'top1', format('{:.1f}', 100 * value), format('{:.3f}', value))
+            || case
+                when p_value is null then ''
+                when metric = 'top1' then format('  {:+.1f}, p = {:.2g}', 100 * difference, p_value)
+                else format('  {:+.3f}, p = {:.2g}', difference, p_value)
+            end as cell
+        from series_metrics join run_languages using (run, language)
+        where series = ? and scope = 'all'
+    )
+    select run, label as language,
+        max(cell) filter (metric = 'top1') as "Top-1 %, change, corrected p",
+        max(cell) filter (metric = 'bits_per_byte') as "bits/byte, change, corrected p"
+    from cells group by run, label, place order by label, place
 """
 
 
@@ -78,6 +96,10 @@ def runs(
 
 def print_accuracy(run: Run) -> None:
     print_query(run.warehouse, [run.name], ACCURACY)
+
+
+def print_series(series: Series) -> None:
+    print_query(series.warehouse, [run.name for run in series], SERIES, series.name)
 
 
 def print_query(warehouse: Path | None, names: list[str], query: str, *values: object) -> None:

@@ -131,3 +131,9 @@ def drawn_languages(run: StoredRun, names: list[str]) -> list[Language]:
         if language.name not in drawn:
             raise Error(f"Run {run.name!r} has no {language.label}. It has: {', '.join(drawn)}")
     return chosen
+
+
+def latest_draws(run: StoredRun) -> dict[str, dict[str, Any]]:
+    """By language, the row of the draw that went furthest, if that found any file."""
+    draws = [draw for draw in run.rows(schemas.DRAWS) if draw["files_wanted"]]
+    return {d["language"]: d for d in sorted(draws, key=lambda d: (d["files_wanted"], d["draw"]))}

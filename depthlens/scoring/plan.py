@@ -33,10 +33,8 @@ class StudyPlan(Plan):
     ) -> Self:
         chosen = choose_languages(languages)
         source = open_code(study.source, study.settings)
-        excluded = open_source(study.settings.exclude) if study.settings.exclude else None
-        if excluded:  # Its name is free of passwords.
-            study = replace(study, settings=replace(study.settings, exclude=excluded.name))
-        run, settings, reading = _find_run(warehouse, study, source.name, name)
+        study, excluded = open_excluded(study)
+        run, settings, reading = find_run(warehouse, study, source.name, name)
         record = RunRecord.read(run)
         if record and not record.finds_repositories:
             source = open_code(study.source, settings, find_repositories=False)
@@ -91,7 +89,15 @@ class StudyPlan(Plan):
         return found_empty or format_1.was_found_empty(self.run.folder, language.name, name, stamp)
 
 
-def _find_run(
+def open_excluded(study: Study) -> tuple[Study, Source | None]:
+    """The study gets that source's name, which is free of passwords."""
+    if not study.settings.exclude:
+        return study, None
+    excluded = open_source(study.settings.exclude)
+    return replace(study, settings=replace(study.settings, exclude=excluded.name)), excluded
+
+
+def find_run(
     warehouse: Warehouse, study: Study, source_name: str, name: str | None
 ) -> tuple[StoredRun, RunSettings, Reading | None]:
     """With `--bos auto`, a stored run knows what its tokenizer does, so none has to be loaded."""

@@ -1,0 +1,1 @@
+"""Series: several models or checkpoints, scored on the same text."""
