@@ -37,7 +37,7 @@ RUN, OTHER, REPEATS = "synthetic", "other", 3
 COMMAND = [sys.executable, "-m", "depthlens"]
 # These have a row per token, or hold whole files. All other views are summaries.
 DETAIL = {"predictions", "layer_predictions", "ngram_predictions", "file_tokens", "files"}
-DETAIL |= {"completions", "sampled_completions", "ngram_completions"}
+DETAIL |= {"completions", "clustered_completions", "ngram_completions"}
 # The server is done, and every chart has been drawn.
 DRAWN = """() => document.querySelector('[data-testid=stException]') || (
     document.querySelector('[data-drawn]') && !document.querySelector('[data-testid=stSkeleton]')

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
-from itertools import chain, repeat
+from itertools import accumulate, chain, repeat
 from typing import NamedTuple
 
 WORDS = re.compile(r"\w+|\s+|.", re.DOTALL)
@@ -34,7 +34,20 @@ def diff_lines(before: str, expected: str, generated: str) -> list[DiffLine]:
         add(side, true, range(true_start, true_stop), ours[start:stop])
         if change != "equal":
             add("model", ours, range(start, stop), true[true_start:true_stop])
-    return lines
+    return _dedented(lines)
+
+
+def _dedented(lines: list[DiffLine]) -> list[DiffLine]:
+    """Without the indentation that all have, so that fewer of them wrap."""
+    texts = ["".join(text for text, _ in line.pieces) for line in lines]
+    margin = min((len(text) - len(text.lstrip()) for text in texts if text.strip()), default=0)
+    moved = []
+    for side, pieces in lines:
+        starts = accumulate((len(text) for text, _ in pieces), initial=0)
+        cuts = (max(0, margin - start) for start in starts)
+        kept = [(text[cut:], role) for (text, role), cut in zip(pieces, cuts, strict=False)]
+        moved.append(DiffLine(side, kept))
+    return moved
 
 
 def _stripped(lines: list[str]) -> list[str]:

@@ -5,7 +5,8 @@
 -- files: Those in which such a unit was completed.
 -- completions: How many were.
 -- exact: The share that match the true text.
--- exact_low: The 95% interval, with the repository or file as the unit. NULL for a single one.
+-- exact_low: The 95% interval, with the repository or file as the unit. NULL for a single one,
+--     and where none or all match.
 -- edit_similarity: The mean.
 -- edit_similarity_low: Its 95% interval.
 -- reached_limit: The share that were cut off at the token limit.
@@ -27,7 +28,7 @@ with by_file as (
         count(*) filter (expected_tokens > token_limit) as longer,
         min(token_limit) as token_limit,
         sum(context_length) as contexts
-    from sampled_completions
+    from clustered_completions
     group by run, language, unit, cluster, file_id, only_punctuation
 ),
 
@@ -52,8 +53,8 @@ select
     sum(files)::bigint as files,
     sum(written)::bigint as completions,
     sum(matches) / sum(written) as exact,
-    as_share(exact - margin(matches, written)) as exact_low,
-    as_share(exact + margin(matches, written)) as exact_high,
+    as_share(exact - match_margin(matches, written)) as exact_low,
+    as_share(exact + match_margin(matches, written)) as exact_high,
     sum(similarities) / sum(written) as edit_similarity,
     as_share(edit_similarity - margin(similarities, written)) as edit_similarity_low,
     as_share(edit_similarity + margin(similarities, written)) as edit_similarity_high,

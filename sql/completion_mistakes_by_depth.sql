@@ -6,7 +6,7 @@
 -- share: Of all that go wrong.
 -- share_low: The 95% interval, with the repository or file as the unit.
 with mistakes as (
-    select *, wrong_depth as category from sampled_completions where wrong_depth is not null
+    select *, wrong_depth as category from clustered_completions where wrong_depth is not null
 )
 
 select * exclude (mean_depth) rename (category as depth) from shares_of_mistakes('mistakes')

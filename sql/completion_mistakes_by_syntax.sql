@@ -6,7 +6,7 @@
 -- share_low: The 95% interval, with the repository or file as the unit.
 -- mean_depth: The mean depth of the wrong token.
 with mistakes as (
-    select *, wrong_syntax as category from sampled_completions where wrong_depth is not null
+    select *, wrong_syntax as category from clustered_completions where wrong_depth is not null
 )
 
 select * rename (category as syntax) from shares_of_mistakes('mistakes')

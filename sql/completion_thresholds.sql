@@ -9,6 +9,7 @@
 -- shown: Their share of all.
 -- shown_low: The 95% interval, with the repository or file as the unit, as are the others.
 -- exact: The share of those shown that match the true text.
+-- exact_low: NULL, as is `gain_low`, where none or all of them match.
 -- edit_similarity: Their mean.
 -- gain: `exact`, less that of showing all.
 -- gain_low: The interval of that paired difference.
@@ -18,7 +19,7 @@ with confidences as (
         *,
         unnest(['lowest', 'mean']) as confidence,
         unnest([lowest_probability, mean_probability]) as probability
-    from sampled_completions
+    from clustered_completions
 ),
 
 bins as (
@@ -64,13 +65,13 @@ estimates as (
         tenths,
         sum(sure)::bigint as completions,
         estimate(coalesce(sure, 0), all_written) as share,
-        estimate(sure_matches, sure) as matching,
+        sum(sure_matches) / sum(sure) as exact,
+        match_margin(sure_matches, sure) as exact_margin,
         estimate(sure_similarities, sure) as similarity,
         sum(all_matches) / sum(all_written) as without_threshold,
         paired_margin(coalesce(sure_matches, 0), coalesce(sure, 0), all_matches, all_written)
             as gain_margin,
-        sum(sure_matches) / nullif(sum(all_matches), 0) as matches_kept,
-        count(sure) as clusters_shown
+        sum(sure_matches) / nullif(sum(all_matches), 0) as matches_kept
     from clusters
     group by run, language, unit, scope, confidence, tenths
 )
@@ -86,15 +87,15 @@ select
     share.mean as shown,
     as_share(share.low) as shown_low,
     as_share(share.high) as shown_high,
-    matching.mean as exact,
-    as_share(matching.low) as exact_low,
-    as_share(matching.high) as exact_high,
+    exact,
+    as_share(exact - exact_margin) as exact_low,
+    as_share(exact + exact_margin) as exact_high,
     similarity.mean as edit_similarity,
     as_share(similarity.low) as edit_similarity_low,
     as_share(similarity.high) as edit_similarity_high,
     exact - without_threshold as gain,
-    if(clusters_shown > 1, gain - gain_margin, null) as gain_low,
-    if(clusters_shown > 1, gain + gain_margin, null) as gain_high,
+    if(exact_margin is null, null, gain - gain_margin) as gain_low,
+    if(exact_margin is null, null, gain + gain_margin) as gain_high,
     matches_kept
 from estimates
-where clusters_shown > 0
+where completions > 0

@@ -32,7 +32,13 @@ with sums as (
 ),
 
 clusters as (
-    select run, language, baseline, unit, scope, sum(columns('written|matches|similarities|cut_off'))
+    select
+        run,
+        language,
+        baseline,
+        unit,
+        scope,
+        sum(columns('written|matches|similarities|cut_off'))
     from sums
     group by run, language, baseline, unit, scope, cluster
 )
@@ -45,8 +51,8 @@ select
     scope,
     sum(written)::bigint as completions,
     sum(matches) / sum(written) as exact,
-    as_share(exact - margin(matches, written)) as exact_low,
-    as_share(exact + margin(matches, written)) as exact_high,
+    as_share(exact - match_margin(matches, written)) as exact_low,
+    as_share(exact + match_margin(matches, written)) as exact_high,
     sum(similarities) / sum(written) as edit_similarity,
     as_share(edit_similarity - margin(similarities, written)) as edit_similarity_low,
     as_share(edit_similarity + margin(similarities, written)) as edit_similarity_high,

@@ -52,6 +52,8 @@ class Completer:
         self.model, self._readout = model, Readout(model, lens)
         self.task = with_room_to_write(task, support.longest_text(model.trunk.config))
         self._batch_size = batch_size
+        # Then the rounding of a long file owes nothing to other files, as in scoring.
+        self._keeps_files_apart = model.device.type == "cpu" and batch_size is None
         self._batch_rows = _memory_for_a_batch(model) // _tried_row_bytes(model)
 
     def run(self, slices: Iterable[Slice], advance: Advance) -> Iterator[FileCompletions]:
@@ -67,8 +69,7 @@ class Completer:
                 completions += prompt.completions
                 advance(0)  # The job stores what is due.
             batch.files.append(FileCompletions(piece.file_id, completions, self.model.machine))
-            # So that on a CPU the rounding of a long file owes nothing to other files.
-            if self.model.device.type == "cpu" and len(piece.tokens) > self.task.windows.context:
+            if self._keeps_files_apart and len(piece.tokens) > self.task.windows.context:
                 yield from self._finish(batch, advance)
                 batch = Batch()
         yield from self._finish(batch, advance)

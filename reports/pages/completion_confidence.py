@@ -96,7 +96,7 @@ def _curves(selection: Selection, frame: pd.DataFrame, measure: str) -> alt.Char
         charts.tip(f"{measure}_high", "To", ".1%"),
     ]
     return (
-        alt.Chart(frame, width=charts.WIDTH, height=280)
+        alt.Chart(frame, width=charts.WIDTH, height=380)
         .mark_line(point=True, strokeWidth=1.5)
         .encode(
             charts.share_axis(alt.X, "shown", "Share that is shown"),

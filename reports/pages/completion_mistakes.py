@@ -27,7 +27,7 @@ def first_mistakes(selection: Selection) -> Iterator[Panel | Note]:
             f"mistakes-{unit}-syntax",
             f"Where {unit}s first go wrong",
             "The syntax class of the file's token at the first place where the model wrote "
-            f"another, in percent of each language's {noun}s.",
+            f"another, in percent of each language's {noun}s. Bare punctuation counts too.",
             n,
             by_syntax,
             chart=_classes(by_syntax.frame, list(classes.index)),

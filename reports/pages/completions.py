@@ -41,7 +41,7 @@ def accuracy(selection: Selection) -> Iterator[Panel | Note]:
         yield Panel(
             measure.replace("_", "-"),
             title,
-            f"{DEFINITIONS[measure]} Lines are 95% intervals. {SCOPE_REMARKS[scope]}",
+            f"{DEFINITIONS[measure]} Bars are 95% intervals. {SCOPE_REMARKS[scope]}",
             n,
             rows,
             chart=charts.intervals(frame, measure, axis, "unit", units),

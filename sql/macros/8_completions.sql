@@ -2,7 +2,11 @@
 create or replace macro completion_scopes(only_punctuation) as
     if(only_punctuation, ['all'], ['all', 'non_punctuation']);
 
--- Each value of `category` as a share of the first mistakes, from rows of `sampled_completions`
+-- An aggregate over clusters. Where none or all match, they agree by force, and have no margin.
+create or replace macro match_margin(matches, written) as
+    if(sum(matches) in (0, sum(written)), null, margin(matches, written));
+
+-- Each value of `category` as a share of the first mistakes, from rows of `clustered_completions`
 -- that have one. A cluster counts even where it has none of that value.
 create or replace macro shares_of_mistakes(mistakes) as table
 with counts as not materialized (

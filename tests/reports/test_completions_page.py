@@ -70,7 +70,7 @@ def test_an_example_opens_in_the_explorer_at_its_first_mistake(visit, written):
         f"select expected, file_id, wrong_position from completions where {OURS} and not exact "
         "and not only_punctuation order by lowest_probability desc, hash(file_id, position) limit 1"
     )
-    expect(page.locator(".dl-side-file").first).to_contain_text(expected)
+    expect(page.locator(".dl-side-file").first).to_contain_text(expected.strip())
     page.locator(".dl-diff").first.click()
     expect(page).to_have_url(re.compile(f"explorer.*file={file_id}&position={position}"))
     expect(page.get_by_role("heading", name=f"around position {position}")).to_be_visible()
@@ -78,11 +78,12 @@ def test_an_example_opens_in_the_explorer_at_its_first_mistake(visit, written):
 
 
 def test_a_diff_marks_changed_words_and_keeps_code_as_text():
-    lines = diff_lines("if a:\n  ", " f(<b>)\n  g()", " f(<i>\u202e)\n    g() ")
+    lines = diff_lines("  if a:\n  ", " f(<b>)\n  g()", " f(<i>\u202e)\n    g() ")
     assert [line.side for line in lines] == ["before", "file", "model", "both"]
     assert [text for line in lines for text, role in line.pieces if role == "changed" and text] == [
         *("b", "i", "\u202e")
     ]
+    assert "".join(text for text, _ in lines[1].pieces) == " f(<b>)"
     drawn = html("cell", Cell("", diff=lines))
     assert "<i>" not in drawn
     assert "\\u202e" in drawn

@@ -42,7 +42,7 @@ def pulls(rows, values):
 def assert_estimate(found, name, value, errors, bounds=(0, 1)):
     assert found[name] == pytest.approx(value)
     ends, count = [found[f"{name}_low"], found[f"{name}_high"]], len(errors)
-    if count == 1:
+    if count == 1 or (name == "exact" and value in (0, 1)):
         assert np.isnan(ends).all()
         return
     margin = stats.t.ppf(0.975, count - 1) * np.sqrt(count / (count - 1) * (errors**2).sum())
@@ -79,7 +79,7 @@ def test_thresholds(query):
         for measure in ("exact", "edit_similarity"):
             assert_mean(found, measure, sure, sure[measure])
         after, before = (pulls(each, each["exact"].astype(float)) for each in (sure, rows))
-        errors = after.sub(before, fill_value=0) if len(after) > 1 else after
+        errors = after.sub(before, fill_value=0) if after.any() else after[:1]
         gain = sure["exact"].mean() - rows["exact"].mean()
         assert_estimate(found, "gain", gain, errors, (-np.inf, np.inf))
 
