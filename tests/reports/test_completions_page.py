@@ -32,7 +32,8 @@ def written(served, trained_model, tmp_path_factory):
     """Filled by the commands that the empty page suggests, as they are shown."""
     project = completed.project_in(tmp_path_factory.mktemp("written"), trained_model)
     project.warehouse = served.root
-    project.score(run="written", files=6, predictions=200, stride=24, tag="one=file1.py")
+    project.flags |= {"run": "written", "files": 6, "predictions": 200, "stride": 24}
+    project.score(tag=f"one={project.score().table('files')['path'].min()}")
     for _ in range(3):
         command = next(note.command for note in shown(served)[0] if note.command)
         assert CliRunner().invoke(app, shlex.split(command)[1:]).exit_code == 0
