@@ -27,8 +27,8 @@ from depthlens.cli.terminal import print_table, say
 from depthlens.completing import TOKEN_LIMITS
 
 MODEL, TARGETS, SAMPLE = "HuggingFaceTB/SmolLM2-135M", 512, 6
-# Every line of a batch gets its own copy of the cache, so larger batches are slower again.
-SHARING_SIZES = (1, 2, 4)
+# Every line of a batch gets its own copy of the cache, so batches gain nothing on a CPU.
+SHARING_SIZES = (1, 4)
 LINES = """
     select position - context_length, token_ids[position - context_length + 1 : position],
         generated_ids
