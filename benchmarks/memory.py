@@ -1,11 +1,12 @@
 """Peak memory of a whole first job in bf16, on random weights of 1.1 billion parameters.
 
-python -m benchmarks.memory
+python -m benchmarks.memory [--whole-fit]
 
-The job loads the model, fits the auto lens on all of its usual text, and stores one window's rows.
-The fit is nearly all of its time. It fails if the job ever holds twice the weights plus 1 GB.
+The job loads the model, fits the auto lens, and stores one window's rows. It fails if it ever holds
+twice the weights plus 1 GB. The fit keeps only sums, so it gets 2 of its 18 files unless asked.
 """
 
+import argparse
 import os
 import subprocess
 import sys
@@ -37,6 +38,12 @@ import resource, subprocess, sys
 subprocess.run(sys.argv[1:], check=True, stdout=sys.stderr)
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024)
 """
+SHORT_FIT = """
+from depthlens.lenses import auto
+whole = auto._training_text
+auto._training_text = lambda *given: dict([*whole(*given).items()][:2])
+"""
+COMMAND = "from depthlens.cli import main; main()"
 
 
 def save_random_model(folder: Path) -> int:
@@ -56,27 +63,28 @@ def save_random_model(folder: Path) -> int:
     return network.num_parameters()
 
 
-def peak_of_job(folder: Path) -> int:
+def peak_of_job(folder: Path, whole_fit: bool) -> int:
     """In bytes, with the pages of mapped files."""
     flags = {"model": folder / "model", "tokenizer": TOKENIZER, "precision": "bf16"}
     flags |= {"device": "cpu", "lang": "java", "files": 1, "predictions": PREDICTIONS}
-    command = [sys.executable, "-m", "depthlens", "infer", f"--warehouse={folder / 'warehouse'}"]
+    script = COMMAND if whole_fit else SHORT_FIT + COMMAND
+    command = [sys.executable, "-c", script, "infer", f"--warehouse={folder / 'warehouse'}"]
     command += [f"--{name}={value}" for name, value in flags.items()]
     environment = os.environ | {"DEPTHLENS_CACHE": str(folder / "cache")}
     return int(subprocess.check_output([sys.executable, "-c", MEASURED, *command], env=environment))
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description="Measure the peak memory of a large model's job.")
+    parser.add_argument("--whole-fit", action="store_true", help="it takes five minutes")
+    whole_fit = parser.parse_args().whole_fit
     with TemporaryDirectory() as name:
         folder = Path(name)
         parameters = save_random_model(folder / "model")
         began = time.perf_counter()
-        peak, seconds = peak_of_job(folder), time.perf_counter() - began
-        [(rows,)] = (
-            depthlens.connect(folder / "warehouse")
-            .sql("select count(*) from predictions")
-            .fetchall()
-        )
+        peak, seconds = peak_of_job(folder, whole_fit), time.perf_counter() - began
+        with depthlens.connect(folder / "warehouse") as connection:
+            [(rows,)] = connection.sql("select count(*) from predictions").fetchall()
     weights = 2 * parameters
     sizes = [round(size / GB, 2) for size in (weights, 2 * weights + GB, peak)]
     columns = ["parameters", "weights GB", "limit GB", "peak GB", "rows", "seconds"]

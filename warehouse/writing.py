@@ -2,6 +2,7 @@
 
 import glob
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,7 @@ ENCODINGS = {
 }
 ROW_GROUP_ROWS = 120_000
 ROW_GROUP_BYTES = 48 << 20
+SUMMING_THREADS = 3
 
 
 class PartWriter:
@@ -45,15 +47,21 @@ class PartWriter:
 
     def finish(self, label: Label, written: int) -> None:
         """Close the tables, add their sums, and write the manifest."""
-        for table, file in self._files.items():  # Sums come after the table that they are of.
-            if table.sums_of:
-                self.append(table, self._sums(table, table.sums_of))
-            file.close()
+        sums = [table for table in self._files if table.sums_of]
+        for table in self._files.keys() - sums:
+            self._files[table].close()
+        # A small part comes from a slow model, which may need the other cores.
+        is_large = any(file.length >= ROW_GROUP_ROWS for file in self._files.values())
+        with ThreadPoolExecutor(SUMMING_THREADS if is_large else 1) as threads:
+            for table, rows in zip(sums, threads.map(self._sums, sums), strict=True):
+                self.append(table, rows)
+                self._files[table].close()
         files = {path.name: checksum_of(path) for path in sorted(self.folder.iterdir())}
         (self.folder / MANIFEST).write_text(manifest_text(label, files, written))
 
-    def _sums(self, table: StoredTable, source: StoredTable) -> pa.Table:
-        path = quote(glob.escape((self.folder / source.filename).as_posix()))
+    def _sums(self, table: StoredTable) -> pa.Table:
+        assert table.sums_of
+        path = quote(glob.escape((self.folder / table.sums_of.filename).as_posix()))
         with job_cursor() as cursor:
             rows = f"from read_parquet({path}, hive_partitioning = false)"
             query = f"with staged as not materialized ({rows}) from {table.name}_of('staged')"
@@ -67,10 +75,12 @@ class _TableFile:
         self._path, self._schema = path, schema
         self._writer: pq.ParquetWriter | None = None
         self._waiting: list[pa.Table] = []
-        self._rows = self._bytes = 0
+        self._rows = self._bytes = 0  # Of those that are waiting.
+        self.length = 0
 
     def append(self, rows: pa.Table) -> None:
         self._waiting.append(rows)
+        self.length += len(rows)
         self._rows += len(rows)
         self._bytes += rows.nbytes
         if self._rows >= ROW_GROUP_ROWS or self._bytes >= ROW_GROUP_BYTES:
