@@ -15,7 +15,7 @@ from depthlens.lenses.keeping import keep_lens
 from depthlens.progress import Progress
 from depthlens.record import RunRecord, require_equal, stored_tokenizer, tokenizer_fingerprint
 from depthlens.settings import Hardware
-from inference.allocator import reuse_freed_memory
+from inference.allocator import return_freed_memory, reuse_freed_memory
 from inference.checkpoint import ModelSpec
 from inference.tasks import Engine, notes_of
 from ingest.sources import Source
@@ -127,6 +127,7 @@ def started(
     here = replace(spec, device="cpu") if hardware.scheduler else spec
     loaded = instruments.load(here, plan.settings, reading, progress, origin, groundwork.more_text)
     model = loaded.model
+    return_freed_memory()  # Fitting and reading a lens leave much behind.
     with ExitStack() as running:
         session = Session(
             plan.run,
