@@ -63,7 +63,7 @@ class LikePlan(Plan):
 
     def check(self) -> None:
         stored = RunRecord.read(self.run)
-        if stored and (stored.settings.like != self.settings.like or self._has_other_sources()):
+        if stored and (stored.settings.like != self.settings.like or self._has_other_files()):
             raise Error(
                 f"Run {self.run.name!r} exists, and does not score the text of "
                 f"{self.pattern.name!r} in this way. {ANOTHER_RUN}"
@@ -154,9 +154,12 @@ class LikePlan(Plan):
     def _files_on_offer(self, language: Language) -> int:
         return min(self.files, len(self.pattern.contents()["draws"].keys(language.name)))
 
-    def _has_other_sources(self) -> bool:
-        """The pattern's name may since have gone to another run."""
-        return not have_same_sources(self.run, self.pattern)
+    def _has_other_files(self) -> bool:
+        """The pattern's name may since have gone to another run, whose files must not be added."""
+        ours, theirs = self.run.contents()["draws"], self.pattern.contents()["draws"]
+        growing = [language.name for language in filter(self.is_draw_due, self.languages)]
+        has_strangers = any(ours.keys(name) - theirs.keys(name) for name in growing)
+        return has_strangers or not have_same_sources(self.run, self.pattern)
 
     @cached_property
     def _pattern_settings(self) -> RunSettings:

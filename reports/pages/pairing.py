@@ -71,7 +71,7 @@ def choose_runs(selection: Selection) -> Comparison | Note:
     chosen = {
         own,
         base,
-        *controls.several("runs", "Also", beside, [m for m in members if m != own]),
+        *controls.several("runs", "Runs beside this one", beside, [m for m in members if m != own]),
     }
     if len(chosen) == 1:
         chosen.add(closest[0])

@@ -57,7 +57,9 @@ class Widgets(Controls):
         values = [value for value in dict.fromkeys(asked) if value in options]
         if len(options) > 1:
             shared = {"format_func": options.get, **in_url(key, values, ",".join)}
-            self.row().multiselect(label, list(options), placeholder="None", **shared)
+            self.row().multiselect(
+                label, list(options), placeholder="None", width=640, wrap=True, **shared
+            )
         return values
 
     def each(self, key: str, label: str, options: Mapping[str, str]) -> list[str]:

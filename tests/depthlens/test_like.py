@@ -72,6 +72,11 @@ def test_it_gives_the_run_that_the_source_would_and_needs_none(project, tmp_path
     depthlens.runs_delete("a", warehouse=project.warehouse)
     assert project.results(copied.name) == project.results("drawn")
 
+    tiny.write_code(project.source, lines=13)  # The same paths, with other code.
+    project.score(run="a", **flags | {"files": 3, "lang": "python"})
+    with pytest.raises(Error, match="does not score the text of 'a'"):
+        like(project, model=other)
+
 
 def test_another_tokenizer_scores_the_tokens_that_begin_in_the_same_bytes(project, retokenised):
     (project.source / "whole.py").write_text(tiny.program(1, 3), encoding="utf-8")

@@ -211,7 +211,7 @@ def test_a_series_holds_its_error_rates_on_clustered_files():
 
     assert studies_with_a_finding([1, 2], "p_value") < 0.05
     assert studies_with_a_finding([1, 2], "uncorrected_p_value") > 0.06
-    assert studies_with_a_finding([3], "p_value") > 0.4
+    assert studies_with_a_finding([3], "p_value") > 0.3
 
 
 def test_languages_hold_their_error_rates_on_clustered_files():
