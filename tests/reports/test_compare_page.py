@@ -1,3 +1,5 @@
+from itertools import islice
+
 import pytest
 from playwright.sync_api import expect
 from typed_rows import add_run, row
@@ -21,7 +23,7 @@ def files(*marks, **columns):
 
 def exported(store, run, **choices):
     selection = Selection(Results(store), run, Controls(**choices))
-    return [item for section in PAGE.sections.values() for item in section(selection)]
+    return (item for section in PAGE.sections.values() for item in section(selection))
 
 
 def test_the_page_shows_paired_differences_and_what_limits_them(served, visit):
@@ -58,7 +60,7 @@ def test_the_page_shows_paired_differences_and_what_limits_them(served, visit):
 def test_the_export_has_every_scope_and_says_once_that_slices_differ(tmp_path):
     add_run(Warehouse(tmp_path), files("++++", "+-"), "a")
     add_run(Warehouse(tmp_path), files("+-", "+-"), "b")
-    items = exported(Warehouse(tmp_path), "a")
+    items = list(exported(Warehouse(tmp_path), "a"))
     [note] = [item for item in items if isinstance(item, Note) and item.warning]
     assert "different slices in 1 of 2 shared files" in note.text
     panels = [item for item in items if not isinstance(item, Note)]
@@ -83,7 +85,7 @@ def test_it_names_the_better_run_and_opens_on_what_differs(tmp_path):
     add_run(store, files("----", "----", "+---", "+---"), "weak")
 
     def answer(run, **choices):
-        return exported(store, run, **choices)[0].text
+        return next(exported(store, run, **choices)).text
 
     better = "tuned has better Top-1 than weak in Go, by 68.75 points."
     assert answer("tuned", other="weak") == answer("weak", other="tuned") == better
@@ -113,7 +115,7 @@ def test_every_difference_between_the_runs_is_listed(tmp_path):
     add_run(store, files("+"), "before")
     other = {"model_fingerprint": "n", "model_revision": "abc", "null_threshold": 0.5}
     add_run(store, files("-"), "after", start_token=1, **other)
-    answer, differences, *_ = exported(store, "before")
+    answer, differences = islice(exported(store, "before"), 2)
     assert "too thin for a test" in answer.text
     assert differences.text.startswith(
         "The runs differ in model revision (none against abc), weights (m against n), "
