@@ -3,10 +3,12 @@
 import os
 import subprocess
 import sys
+from functools import lru_cache
 from pathlib import Path
 
 import pytest
 import tiny
+from forked import ForkedCommand
 from typer.testing import CliRunner
 
 import depthlens
@@ -14,6 +16,8 @@ from depthlens.cli import app
 from depthlens.errors import EXPECTED_ERRORS
 
 REPOSITORY = Path(__file__).parents[1]
+# A connection sees later results too, and opening one takes longer than most queries.
+_connection = lru_cache(maxsize=4)(depthlens.connect)
 
 
 class Project:
@@ -55,12 +59,15 @@ class Project:
         assert "\n" not in str(caught.value)
         return str(caught.value)
 
-    def start(self, prelude="", launcher=(), **flags):
+    def fork(self, prelude, **flags):
         """`infer` in a process of its own, after some lines of Python."""
-        script = f"{prelude}\nfrom depthlens.cli import main\nmain()"
+        return ForkedCommand(prelude, [*self.arguments(**flags), f"--warehouse={self.warehouse}"])
+
+    def start(self, launcher=(), **flags):
+        """`infer` in a new interpreter, which takes seconds to start."""
         arguments = [*self.arguments(**flags), f"--warehouse={self.warehouse}"]
         return subprocess.Popen(
-            [*launcher, sys.executable, "-c", script, *arguments],
+            [*launcher, sys.executable, "-m", "depthlens", *arguments],
             cwd=REPOSITORY,
             env=os.environ | {"OMP_NUM_THREADS": "1"},
             stdout=subprocess.PIPE,
@@ -69,11 +76,11 @@ class Project:
         )
 
     def rows(self, query):
-        with depthlens.connect(self.warehouse) as connection:
+        with _connection(self.warehouse).cursor() as connection:
             return connection.execute(query).fetchall()
 
     def records(self, query):
-        with depthlens.connect(self.warehouse) as connection:
+        with _connection(self.warehouse).cursor() as connection:
             return connection.sql(query).to_arrow_table().to_pylist()
 
     def heads(self, **flags):

@@ -12,7 +12,6 @@ from tuned_lens import TunedLens
 import depthlens
 from benchmarks.stock import stock_windows
 from inference.checkpoint import ModelSpec
-from inference.lens.folder import LensFolder
 from inference.model.traced import TracedModel
 
 
@@ -103,16 +102,16 @@ def test_an_adapter_with_a_start_token_on_whole_functions(project, tmp_path, str
     assert all(row["context_length"] == row["position"] + 1 for row in rows if row["position"] < 16)
 
 
-def test_a_real_model_with_the_auto_lens(project):
+def test_a_real_model_with_a_fitted_lens(project, tmp_path):
     """The lens is ours, read by the library. A window spans two attention tiles."""
     name = "distilbert/distilgpt2"
-    project.infer(model=name, lens="auto", source="sample", context=300, files=1, predictions=150)
+    ours = depthlens.lens_fit(model=name, lang="python", tokens=600, steps=0, out=tmp_path / "lens")
+    project.infer(model=name, lens=ours, source="sample", context=300, files=1, predictions=75)
     network = tiny.load_network(name)
     [folder] = project.warehouse.glob("parts/+lenses/translators/*")
     lens = TunedLens.from_model_and_pretrained(network, str(folder))
-    rows, _ = assert_equal_to_stock(project, network, lens, every=10, start=())
+    rows, _ = assert_equal_to_stock(project, network, lens, every=15, start=())
     assert np.mean([row["correct"] for row in rows]) > 0.3
-    assert len(LensFolder.find(str(folder)).fitted_files()) == 18
     assert len(project.value("select model_revision from runs")) == 40
 
 

@@ -57,7 +57,7 @@ def test_kill_9_at_random_moments(project, other_project):
     for each in (project, other_project):
         tiny.write_code(each.source, files=60)
     for delay in random.Random(0).sample(range(150), 2):
-        parts, job = len(score_parts(project)), project.start(SLOW)
+        parts, job = len(score_parts(project)), project.fork(SLOW)
         while len(score_parts(project)) == parts and job.poll() is None:
             time.sleep(0.005)
         time.sleep(delay / 1000)
@@ -73,7 +73,7 @@ def test_kill_9_at_random_moments(project, other_project):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_stores_the_finished_files(project, uninterrupted, number):
-    job = project.start(SIGNAL_AFTER_TWO.format(signal=int(number)))
+    job = project.fork(SIGNAL_AFTER_TWO.format(signal=int(number)))
     _, errors = job.communicate()
     assert job.returncode == 128 + number and "Traceback" not in errors and "repeat" in errors
     assert project.rows(WHOLE_FILES) == [(2, 2, 2)]
@@ -84,10 +84,10 @@ def test_a_signal_stores_the_finished_files(project, uninterrupted, number):
 def test_twin_jobs_another_language_and_a_notebook_all_finish(project, other_project):
     prepare(Warehouse(project.warehouse))
     notebook = depthlens.connect(project.warehouse)
-    jobs = [project.start(SLOW, lang=language) for language in ("python", "python", "go")]
+    jobs = [project.fork(SLOW, lang=language) for language in ("python", "python", "go")]
     while any(job.poll() is None for job in jobs):
         assert notebook.sql("select count(*) % 20 from predictions").fetchall() == [(0,)]
-        time.sleep(0.05)
+        time.sleep(0.2)
     assert [job.returncode for job in jobs] == [0, 0, 0], [job.communicate() for job in jobs]
     assert notebook.sql("select count(*) from predictions").fetchall() == [(160,)]
     other_project.infer(lang=None)

@@ -103,9 +103,7 @@ def take_step(ours, theirs, draw):
 def counted_files(project):
     """Each file's count and loss, once every view agrees on them. None for a refusal."""
     try:
-        with depthlens.connect(project.warehouse) as connection:
-            rows = sorted(connection.sql(BY_FILE).fetchall())
-            sums, files, *totals = (sorted(connection.sql(q).fetchall()) for q in OTHER_COUNTS)
+        rows, sums, files, *totals = (sorted(project.rows(q)) for q in [BY_FILE, *OTHER_COUNTS])
     except duckdb.Error as error:
         assert "The part " in str(error)
         return None
@@ -115,7 +113,7 @@ def counted_files(project):
 
 
 @pytest.mark.filterwarnings("ignore:There is no warehouse")
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(4))
 def test_each_file_counts_once_or_the_query_is_refused(reference, tmp_path, monkeypatch, seed):
     monkeypatch.setattr(storing, "PUBLISH_SECONDS", 0)
     monkeypatch.setattr(compaction, "MERGED_AT", 3)

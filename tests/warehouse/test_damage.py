@@ -13,11 +13,15 @@ from projects import Project
 
 import depthlens
 from warehouse import checksums
+from warehouse.schemas import TABLES
 from warehouse.views import views
 
 TOTALS = "select files, predictions, round(perplexity, 6) from accuracy where scope = 'all'"
 # One run's rows depend on the others of its series, so only `only_runs` can spare these.
 ACROSS_RUNS = {"compared_runs", "matched_files", "base_file_differences", "series_metrics"}
+VIEWS = sorted(views().keys() - {"scopes", "published_accuracy"} - ACROSS_RUNS)
+# Every view rests on these, which are much quicker to ask.
+STORED = [table.relation for table in TABLES.values() if "run" in table.schema.names]
 
 
 @pytest.fixture(scope="module")
@@ -44,11 +48,12 @@ def totals(project, run="r"):
     return project.rows(f"{TOTALS} and run = '{run}'")
 
 
-def answers(connection, run):
-    """Each view's rows for one run, or its refusal."""
+def answers(connection, run, relations):
+    """Each one's rows for one run, or its refusal."""
     found = {}
-    for view in sorted(views().keys() - {"scopes", "published_accuracy"} - ACROSS_RUNS):
-        alone = f"and other_run = '{run}'" if "other_run" in connection.table(view).columns else ""
+    for view in relations:
+        is_paired = view in VIEWS and "other_run" in connection.table(view).columns
+        alone = f"and other_run = '{run}'" if is_paired else ""
         try:
             rows = connection.sql(f"from {view} where run = '{run}' {alone}").fetchall()
             found[view] = sorted(
@@ -62,7 +67,7 @@ def answers(connection, run):
 @pytest.fixture(scope="module")
 def right(original):
     with depthlens.connect(original.warehouse) as connection:
-        return {run: answers(connection, run) for run in ("r", "other")}
+        return {run: answers(connection, run, STORED) for run in ("r", "other")}
 
 
 def test_copies_merged_by_hand_count_each_file_once(copy, other_project):
@@ -100,7 +105,7 @@ def test_parts_copied_beside_themselves_and_litter_change_nothing(copy, right):
         shutil.copytree(part, part.with_name(f"Copy of {part.name}"))
     for folder in [path for path in copy.warehouse.rglob("*") if path.is_dir()]:
         (folder / ".DS_Store").write_text("litter")
-    assert answers(depthlens.connect(copy.warehouse), "r") == right["r"]
+    assert answers(depthlens.connect(copy.warehouse), "r", STORED) == right["r"]
 
 
 @pytest.mark.parametrize(
@@ -116,19 +121,30 @@ def test_a_loss_is_named_spares_the_other_run_and_is_mended(copy, right, origina
     path = min(copy.warehouse.glob(lost))
     shutil.rmtree(path) if path.is_dir() else path.unlink()
     connection = depthlens.connect(copy.warehouse)
-    found = answers(connection, "r")
+    found = answers(connection, "r", STORED)
     refusals = {
         view: str(error) for view, error in found.items() if found[view] != right["r"][view]
     }
     assert refusals
     for message in refusals.values():
         assert f"The part {copy.warehouse}/parts/r/" in message and "--set-aside" in message
-    assert answers(connection, "other") == right["other"]
+    assert answers(connection, "other", STORED) == right["other"]
 
     depthlens.runs_check(set_aside=True, warehouse=copy.warehouse)
     copy.score(tag="all=*")
     assert copy.results("r")[:2] == original.results("r")[:2]
     assert depthlens.runs_check(warehouse=copy.warehouse) == []
+
+
+def test_no_view_gives_rows_of_a_lost_run_or_is_stopped_by_it(copy, original):
+    shutil.rmtree(copy.warehouse / "parts/r")
+    with depthlens.connect(copy.warehouse) as connection:
+        lost, spared = (answers(connection, run, VIEWS) for run in ("r", "other"))
+    with depthlens.connect(original.warehouse) as connection:
+        assert spared == answers(connection, "other", VIEWS)
+    assert not [view for view, rows in spared.items() if isinstance(rows, duckdb.Error)]
+    assert all(rows == [] or "parts/r/" in str(rows) for rows in lost.values())
+    assert "parts/r/" in str(lost["accuracy"])
 
 
 @pytest.mark.parametrize("lost", ["receipts", "listings", "warehouse.json", "locks", "views.sql"])
