@@ -59,8 +59,12 @@ class Sweeper:
         chunks = []
         for rows, true in zip(states.split(DECODED_ROWS), targets.split(DECODED_ROWS), strict=True):
             logits = self._model.head.logits(rows)
-            highest, predicted = logits.max(-1, keepdim=True)
+            highest = logits.amax(-1, keepdim=True)
             shortfall = (highest - logits.gather(1, true[:, None]))[:, 0]
-            mass = logits.sub_(highest).exp_().sum(-1)  # In place, as a copy takes as long again.
-            chunks.append(torch.stack([predicted[:, 0] == true, shortfall + mass.log()]))
+            odds = logits.sub_(highest).exp_()  # In place, as a copy takes as long again.
+            mass, is_hit = odds.sum(-1), shortfall == 0
+            # An argmax is slow, and is needed only where two tokens may tie for the lead.
+            may_tie = is_hit & (mass >= 2)
+            is_hit[may_tie] = odds[may_tie].argmax(-1) == true[may_tie]
+            chunks.append(torch.stack([is_hit, shortfall + mass.log()]))
         return torch.cat(chunks, dim=1)
