@@ -38,7 +38,16 @@ def carry_out(plan: Plan, work: Work, hardware: Hardware, progress: Progress) ->
                 draws.require_ids_below(session.vocabulary_size)
                 session.begin_run()
                 draws.publish()
+                _check_lens(plan, work, session)
+                session.release_model()
                 _compute(plan, work, session, progress)
+
+
+def _check_lens(plan: Plan, work: Work, session: Session) -> None:
+    from depthlens.job.first_card import make_first_cards
+
+    if work.kind == "scores" and session.loaded:
+        make_first_cards(plan, session.loaded)
 
 
 def _compute(plan: Plan, work: Work, session: Session, progress: Progress) -> None:

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from depthlens.lenses.auto import MoreText
 
 
-@dataclass(frozen=True)
+@dataclass
 class Session:
     """An engine that is known to work, and what the run has to record about it."""
 
@@ -42,6 +42,7 @@ class Session:
     layers: int
     heads: int
     vocabulary_size: int
+    loaded: Instruments | None  # Until it is released.
 
     def begin_run(self) -> None:
         """Or hold this session to the record of a run that has begun."""
@@ -53,6 +54,13 @@ class Session:
         self._require_same_run()  # Another job may have been quicker.
         run.require_intact()
         run.write_receipts()
+
+    def release_model(self) -> None:
+        """An engine in this process keeps it. Where workers compute, nothing here needs it."""
+        from inference.model.devices import release_memory
+
+        self.loaded = None
+        release_memory()
 
     def _require_same_run(self) -> None:
         if stored := RunRecord.read(self.run):
@@ -111,7 +119,6 @@ def started(
     progress: Progress,
 ) -> Iterator[Session]:
     from inference.model.backend import has_quick_bf16
-    from inference.model.devices import release_memory
 
     reuse_freed_memory()
     origin, reading = plan.origin(), groundwork.reading
@@ -141,9 +148,9 @@ def started(
             model.layers,
             model.heads,
             model.vocabulary_size,
+            loaded,
         )
         del loaded, model
-        release_memory()  # Where workers compute, this process no longer needs its model.
         yield session
 
 

@@ -1,42 +1,28 @@
 """`lens check`: a report card, on files that the lens was not fitted on."""
 
-from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache, partial
-from typing import Any
 
 import pyarrow as pa
 
 from depthlens.errors import Error
 from depthlens.instruments import Instruments, Reading
+from depthlens.lenses.cards import CheckedText, store_cards
 from depthlens.lenses.choosing import fitted_files
-from depthlens.lenses.excerpts import ExcerptChooser, Excerpts
+from depthlens.lenses.excerpts import ExcerptChooser
 from depthlens.progress import Progress
 from depthlens.record import RunRecord
 from depthlens.settings import RunSettings
 from depthlens.sources import open_code
 from depthlens.study import Study
-from inference.lens.fit import sample_states
-from inference.lens.quality import measure
-from inference.lens.translators import Lens
-from inference.model.devices import needing_memory
 from ingest.languages import choose_languages
 from warehouse import schemas
-from warehouse.layout import LENSES, Warehouse
-from warehouse.parts import Label
+from warehouse.layout import Warehouse
 from warehouse.preparing import prepare
 from warehouse.runs import StoredRun
-from warehouse.shelves import Shelf
-from warehouse.writing import to_rows
 
 CHECK_ROWS = 1024
-
-
-@dataclass(frozen=True)
-class CheckedText:
-    language: str
-    source: str
-    excerpts: Excerpts
 
 
 def check_study(
@@ -98,38 +84,9 @@ def _store_cards(
     texts: list[CheckedText],
     progress: Progress,
 ) -> pa.Table:
-    """Cards belong to a lens, so every run that uses it shows them."""
-    cards = []
-    for text in texts:
-        progress.say(f"Checking on {len(text.excerpts)} {text.language} files")
-        card = _card(instruments, text) | {"lens": settings.lens}
-        cards.append(to_rows(schemas.LENS_CARDS, card))
-    rows, lenses = pa.concat_tables(cards), Shelf(warehouse, LENSES)
-    with lenses.stage("cards") as part:
-        part.append(schemas.LENS_CARDS, rows)
-        lenses.publish(part, Label())
-    return rows
+    def announced() -> Iterator[CheckedText]:
+        for text in texts:
+            progress.say(f"Checking on {len(text.excerpts)} {text.language} files")
+            yield text
 
-
-@needing_memory("checking a lens", "Use --device cpu.")
-def _card(instruments: Instruments, text: CheckedText) -> dict[str, Any]:
-    model, lens = instruments.model, instruments.lens.translators
-    excerpts = [*text.excerpts.values()]
-    states = sample_states(model, excerpts, CHECK_ROWS, instruments.reading.start_token)
-    kl, agreement = measure(model.head, lens, states)
-    logit_kl, logit_agreement = measure(model.head, Lens(), states)
-    return {
-        "model": model.name,
-        "model_fingerprint": model.fingerprint,
-        "lens_fingerprint": lens.fingerprint,
-        "language": text.language,
-        "source": text.source,
-        "files": len(excerpts),
-        "tokens": states.shape[1],
-        "layer": range(1, model.layers),
-        "kl": kl.numpy(),
-        "agreement": agreement.numpy(),
-        "logit_kl": logit_kl.numpy(),
-        "logit_agreement": logit_agreement.numpy(),
-        "checked_at": datetime.now(UTC),
-    }
+    return store_cards(warehouse, instruments, settings.lens, announced(), CHECK_ROWS)

@@ -27,6 +27,12 @@ class Lens:
             return "logit"
         return fingerprint([*self.weights, *self.biases])
 
+    def of_layer(self, index: int) -> "Lens":
+        """As for a model that has only that inner layer."""
+        if self.weights is None or self.biases is None:
+            return self
+        return Lens(self.weights[index, None], self.biases[index, None])
+
 
 class Translators:
     """A lens made ready on the device of the head that reads it."""

@@ -117,7 +117,9 @@ def test_a_derived_run_is_ablated_wherever_it_is_used_and_has_its_own_card(copy,
         ("r", ["1.2", "3.3"], [2], "zero"),
         (None, [], [], None),
     ]
-    assert run.table("lens_cards").empty
+    cards = "select kl from lens_cards where language = 'python' and run = '{}' order by layer"
+    assert len(copy.rows(cards.format("d"))) == 3
+    assert copy.rows(cards.format("d")) != copy.rows(cards.format("r"))
     assert len(run.table("file_tags")) == copy.value(
         "select count(*) from file_tags where run = 'r'"
     )

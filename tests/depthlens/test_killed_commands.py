@@ -81,10 +81,10 @@ def test_a_repeat_finishes_a_delete(project, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(staging, "shutil", Overridden(staging.shutil, rmtree=keep))
         depthlens.runs_delete("r", warehouse=project.warehouse)
-    assert list(project.warehouse.rglob("*.parquet"))
+    assert list(project.warehouse.rglob("predictions.parquet"))
     monkeypatch.setattr(staging, "_is_running", lambda _: False)
     depthlens.runs_delete("r", warehouse=project.warehouse)
-    assert not list(project.warehouse.rglob("*.parquet"))
+    assert {file.name for file in project.warehouse.rglob("*.parquet")} == {"lens_cards.parquet"}
 
 
 def test_a_living_jobs_scratch_folder_is_left_alone(tmp_path):

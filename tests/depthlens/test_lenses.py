@@ -77,6 +77,15 @@ def test_a_lens_for_other_weights_is_refused_naming_both(project, tiny_model, tm
     assert project.value("select count(*) from runs") == 0
 
 
+def test_infer_makes_a_card_and_leaves_a_fuller_one_alone(project):
+    card = project.score(run="first", lens="auto").table("lens_cards")
+    assert list(card["layer"]) == [1, 2, 3] and (card["kl"] < card["logit_kl"]).all()
+    fuller = depthlens.lens_check(run="first", warehouse=project.warehouse)
+    later = project.score(run="later", lens="auto", lang=None).table("lens_cards")
+    tokens = later.groupby("language")["tokens"].max()
+    assert tokens["python"] == fuller["tokens"][0] > tokens["go"] > 0
+
+
 def test_fit_check_and_infer_keep_their_files_apart(project, tiny_model, tmp_path):
     tiny.write_code(project.source, files=16, suffixes=("py", "go"), lines=40)
     shared = ["--model", tiny_model, "--source", project.source]

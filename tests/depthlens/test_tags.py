@@ -62,6 +62,7 @@ def test_a_slice_by_tag_equals_a_run_on_those_files_alone(nested, other_project)
     by_tag = whole.table("tag_accuracy").drop(columns="tag")
     pd.testing.assert_frame_equal(by_tag, alone.table("accuracy"))
     about_the_source = {"runs", "run_languages", "latest_draws", "files", "skipped_files"}
+    about_the_source.add("lens_cards")
     for view in views().keys() - about_the_source - {"file_tags", "run_tags", "tag_accuracy"}:
         if not view.startswith("ngram_overlap"):
             sliced, expected = whole.table(view, tag="src"), alone.table(view)
