@@ -22,15 +22,17 @@ def write_baselines(run: StoredRun, language: str, random: np.random.Generator) 
         return Label(language, (name,), training="generated")
 
     with run.stage("training") as part:
+        file = {"file_id": "generated", "path": "generated", "repository": None, "split": "train"}
+        part.append(schemas.TRAINING_FILES, key | file | {"content": "", "token_ids": [[0]]})
         run.publish(part, label(language))
     for smoothing, order in product(SMOOTHINGS, ORDERS):
         named = {**key, "baseline": f"{smoothing}-{order}"}
         settings = {"smoothing": smoothing, "ngram_order": order, "training_tokens": 5_000_000}
         tuned = {"k": None, "k_given": False, "weights": None}
-        scores = {
-            "loss": random.normal(6000 - 500 * order, 300, len(files)),
-            "hits": random.binomial(1000, 0.1 + 0.07 * order, len(files)),
-        }
+        by_tier = random.normal(2000 - 160 * order, 100, (len(files), 3))
+        hits = random.binomial(300, 0.1 + 0.07 * order, (len(files), 3))
+        scores = {"loss": by_tier.sum(1), "hits": hits.sum(1)}
+        scores |= {"tier_losses": by_tier, "tier_hits": hits}
         overlap = {"depth": DEPTHS, "syntax": "identifier", "model_hits": 1000, "shared": 400}
         overlap["whitespace"] = False
         with run.stage("baselines") as part:

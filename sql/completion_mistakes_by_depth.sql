@@ -5,6 +5,7 @@
 -- mistakes: How many completions first go wrong at that depth.
 -- share: Of all that go wrong.
 -- share_low: The 95% interval, with the repository or file as the unit.
+-- unit: `line`, `statement` or `block`.
 with mistakes as (
     select *, wrong_depth as category from clustered_completions where wrong_depth is not null
 )

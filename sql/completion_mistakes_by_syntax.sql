@@ -5,6 +5,7 @@
 -- share: Of all that go wrong.
 -- share_low: The 95% interval, with the repository or file as the unit.
 -- mean_depth: The mean depth of the wrong token.
+-- unit: `line`, `statement` or `block`.
 with mistakes as (
     select *, wrong_syntax as category from clustered_completions where wrong_depth is not null
 )

@@ -14,6 +14,7 @@
 -- gain: `exact`, less that of showing all.
 -- gain_low: The interval of that paired difference.
 -- matches_kept: The share of all exact completions that are still shown.
+-- unit: `line`, `statement` or `block`.
 with confidences as (
     select
         *,

@@ -2,4 +2,10 @@
 -- `shared_file_metrics`. A depth metric needs a right prediction in both runs.
 --
 -- difference: `run`'s value minus `other_run`'s.
+-- value: The file's metric in `run`.
+-- other_value: The same in `other_run`.
+-- total: Over any files, the metric in `run` is sum(total) / sum(weight).
+-- weight: The targets' bytes for `bits_per_byte`, and otherwise 1.
+-- other_total: The same total in `other_run`.
+-- other_weight: The same weight in `other_run`.
 from file_differences_of('shared_file_accuracy', 'shared_file_accuracy')

@@ -11,6 +11,6 @@ with positions as (
     from files
 )
 
-select run, language, file_id, position, token_id, token
+select run, language, file_id, position, token_id, token, bytes
 from positions
 join tokens using (run, token_id)

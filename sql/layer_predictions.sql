@@ -1,4 +1,9 @@
 -- One row per target and layer: what the layer predicted, and its sampled head.
+--
+-- head: The layer's sampled head, from 0.
+-- null_ratio: That head's null ratio.
+-- null_weight: That head's null weight.
+-- token: What the layer predicted.
 with layers as (
     select
         run,

@@ -12,6 +12,7 @@
 -- exact_lead: model_exact - exact.
 -- exact_lead_low: The interval of that paired difference.
 -- edit_similarity_lead: model_edit_similarity - edit_similarity.
+-- unit: `line`, `statement` or `block`.
 with sums as (
     select
         run,

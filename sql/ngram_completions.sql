@@ -1,5 +1,6 @@
 -- One row per n-gram baseline and row of `completions` that it has written too. The columns that
 -- they share have the same meaning.
+-- Other columns are as in `completions`.
 --
 -- model_exact: The transformer's `exact` for the same unit.
 -- model_edit_similarity: Its `edit_similarity`.

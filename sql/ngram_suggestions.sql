@@ -4,6 +4,10 @@
 -- prompt: The code just before the place.
 -- target: The token that came next.
 -- token: The suggestion.
+-- example: The number of the place in a held-out file.
+-- rank: Of the suggestion, from 1.
+-- probability: What the n-gram model gives the suggestion.
+-- correct: Whether the suggestion is the token that came.
 select
     suggestions.run,
     language,

@@ -4,6 +4,8 @@
 -- mean: The mean of the deep layers' null ratios, over all heads.
 -- sd: Their sample standard deviation.
 -- sampled_mean: The same from one sampled head per layer and prediction.
+-- last_layer: The model's last layer.
+-- sampled_sd: The SD from those sampled heads.
 select
     run,
     language,

@@ -2,6 +2,7 @@
 --
 -- null_ratio: The mean over all heads: per file, then over files.
 -- sampled_null_ratio: The mean over all predictions of their one sampled head, as in the thesis.
+-- null_weight: The predicting row's attention on the first token, as a mean over all heads.
 select
     run,
     language,

@@ -5,6 +5,8 @@
 -- mean: The mean of the deep layers' null ratios, each a mean over those heads.
 -- sd: Their sample standard deviation. It is inflated by sampling noise where `n` is small.
 -- sd_of_3: What `sd` would be from 3 of the predictions, as in the thesis. See `null_spread`.
+-- rank: As in `token_rankings`.
+-- category: The most frequent one among those predictions.
 select
     run,
     language,

@@ -5,6 +5,7 @@
 -- kind: `best` or `worst` for the predictions of `top_token_null_ratios`, `arbitrary` for all.
 -- n: How many predictions there are to sample from.
 -- sd: The root mean square over every possible sample. NULL if `n` is too small.
+-- sample_size: How many heads are sampled in each layer: 3 or 60.
 with top_layers as (
     select
         run,

@@ -18,6 +18,11 @@
 -- lexeme_pieces: How many tokens the lexeme has.
 -- lexeme_in_context: The same lexeme occurred earlier in what the model saw.
 -- tier: 0 for white space, 1 for other excluded tokens, 2 for the rest. See `scopes`.
+-- target: The true token.
+-- target_id: Its number in the vocabulary.
+-- target_bytes: Its length in UTF-8.
+-- predicted: The token that the model found most probable.
+-- predicted_id: Its number in the vocabulary.
 select
     *,
     list_transform(null_rows, lambda counted: counted / context_length) as null_ratios,

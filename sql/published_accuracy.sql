@@ -5,6 +5,8 @@
 -- mrr: As printed. Its size suggests `accuracy.inverse_mean_depth`, not `accuracy.mrr`.
 -- resource_level: How much public code the language has, as the thesis classes it.
 -- fine_tuned: CodeGPT was fine-tuned on the language.
+-- model: The model that the thesis studied.
+-- top1: Its share of right predictions.
 select
     'CodeGPT' as model,
     place,

@@ -8,6 +8,8 @@
 -- difference: `run`'s value minus `other_run`'s.
 -- difference_low: The 95% interval of the paired difference, with the repository or file as the
 --     unit. NULL for a single unit.
+-- value: The metric in `run`, on what the two share.
+-- other_value: The same in `other_run`.
 with units as (
     select
         run,

@@ -21,6 +21,22 @@
 -- mean_files: The ids of its files that were used.
 -- series: The series that the run is in. Where there are several, spaces part their names.
 -- step: Its training step there, where the name of the checkpoint or revision gives one.
+-- model: The Hub id or folder of the model.
+-- model_revision: Its commit on the Hub. NULL for a folder.
+-- tokenizer_fingerprint: From the vocabulary. Token ids compare only between runs with the same
+--     one.
+-- lens: `auto`, `logit`, or where the lens came from.
+-- layers: How many blocks the model has.
+-- heads: How many heads each block has.
+-- context: How many tokens a window has.
+-- stride: How many targets one window predicts.
+-- precision: The number type of the blocks' products.
+-- seed: It fixes the files, their slices and the sampled heads.
+-- null_threshold: A row is null if it puts at least this share of its attention on the first token.
+-- created_at: When the run began, in UTC.
+-- updated_at: When it last scored a file.
+-- languages: Those that it has drawn files in.
+-- finished: Whether every drawn file is scored.
 with totals as (
     select
         run,

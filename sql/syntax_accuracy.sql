@@ -1,31 +1,4 @@
 -- One row per run, language and syntax class of the target.
---
--- share: Of the language's predictions.
--- top1: Pooled over targets, since many files hold only a few of a class.
--- top1_low: The 95% interval, with the repository or file as the unit.
--- mean_depth: Of the right predictions.
-with units as (
-    select
-        run,
-        language,
-        syntax,
-        sum(predictions) as targets,
-        sum(hits) as hits,
-        sum(hit_depths) as hit_depths
-    from stored_file_sums
-    join file_units using (run, language, file_id)
-    group by run, language, syntax, unit
-)
-
-select
-    run,
-    language,
-    syntax,
-    sum(targets)::bigint as predictions,
-    sum(targets) / sum(sum(targets)) over (partition by run, language) as share,
-    top1(sum(hits), sum(targets)) as top1,
-    as_share(top1 - margin(hits, targets)) as top1_low,
-    as_share(top1 + margin(hits, targets)) as top1_high,
-    mean_depth(sum(hit_depths), sum(hits)) as mean_depth
-from units
-group by run, language, syntax
+-- It is `syntax_accuracy_by_scope` for all targets.
+-- Other columns are as in `syntax_accuracy_by_scope`.
+select * exclude (scope) from syntax_accuracy_by_scope where scope = 'all'

@@ -5,6 +5,7 @@
 -- predicted: Exact, since a prediction can be wrong in its white space alone.
 -- rank: By mistakes, ties by text.
 -- share: Of the token's depth-1 mistakes.
+-- mistakes: How often that token was predicted in its place.
 with pairs as (
     select run, language, token, predicted, sum(mistakes)::bigint as mistakes
     from stored_confusion_sums

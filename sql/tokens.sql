@@ -2,6 +2,7 @@
 --
 -- token: The exact bytes, with `\xNN` for those that are not a whole character.
 -- excluded: The text is only white space and `excluded_characters()`.
+-- whitespace: The text is only white space.
 select
     run,
     token_id,

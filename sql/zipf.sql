@@ -3,6 +3,7 @@
 -- rank: By occurrences, from 1, with ties to the lowest id.
 -- share: Of all training tokens.
 -- cumulative_share: That of this token and all more frequent ones.
+-- occurrences: How often the token occurs in the training files.
 select
     run,
     language,

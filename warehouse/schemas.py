@@ -235,6 +235,7 @@ TOKEN_SUMS = _sums(
     token=TEXT,
     category=TEXT,
     occurrences=BIG,
+    hits=BIG,
     early_hits=BIG,
     early_misses=BIG,
 )
@@ -407,7 +408,15 @@ NGRAM_PREDICTIONS = _table(
     target_logprob=FLOAT,
 )
 # Sums of the predictions, so that a whole grid of baselines is as quick to show as one.
-NGRAM_FILES = _table("ngram_files", "baselines", **_BASELINE, **_LOSS, hits=INT)
+NGRAM_FILES = _table(
+    "ngram_files",
+    "baselines",
+    **_BASELINE,
+    **_LOSS,
+    hits=INT,
+    tier_hits=pa.list_(INT),
+    tier_losses=pa.list_(pa.float64()),
+)
 NGRAM_OVERLAP = _table(
     "ngram_overlap",
     "baselines",

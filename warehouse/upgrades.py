@@ -43,6 +43,7 @@ UPGRADES = [
             "drawn_files": {"tags": "[]::text[]"},
             "skipped_files": {"draw_id": "part"},
             "scored_files": {"backend": "null::text"},
+            "ngram_files": {"tier_hits": "null::int[]", "tier_losses": "null::double[]"},
             "ngram_overlap": {"whitespace": "syntax is not distinct from 'whitespace'"},
         },
         new_sums=(

@@ -19,9 +19,9 @@ class View:
 
     @property
     def header(self) -> list[str]:
-        """The opening comment, line by line."""
+        """The opening comment, line by line. One that continues a column's text is indented."""
         comments = takewhile(lambda line: line.startswith("--"), self.sql.splitlines())
-        return [line.removeprefix("--").strip() for line in comments]
+        return [line.removeprefix("--").removeprefix(" ") for line in comments]
 
     @property
     def reads(self) -> set[str]:

@@ -17,8 +17,9 @@ from warehouse.shelves import batches
 
 COLUMNS = [
     *("file_id", "position", "context_length", "target_id", "target_bytes"),
-    *("correct", "depth", "syntax", "token_tier(target) = 0 as whitespace"),
+    *("correct", "depth", "syntax", "token_tier(target) as tier", "tier = 0 as whitespace"),
 ]
+TIERS = 3
 
 
 class RunTargets:
@@ -43,8 +44,10 @@ class RunTargets:
                 "target_logprob": None if logprobs is None else logprobs.astype(np.float32),
             },
         )
-        hits = np.add.reduceat(correct, self._starts, dtype=np.int32)
-        yield schemas.NGRAM_FILES, {**self._losses(logprobs), "hits": hits}
+        hits = self._by_tier(correct).astype(np.int32)
+        losses = None if logprobs is None else self._by_tier(-logprobs)
+        by_tier = {"hits": hits.sum(1), "tier_hits": hits, "tier_losses": losses}
+        yield schemas.NGRAM_FILES, self._losses(logprobs) | by_tier
         overlap = (
             rows.append_column("shared", pa.array(correct))
             .filter(pc.field("correct"))
@@ -59,6 +62,11 @@ class RunTargets:
         losses = pa.table(self._losses(model.logprobs(list(self._targets.values()))))
         wanted = pa.array([file_id in file_ids for file_id in self._targets])
         return losses.filter(wanted).to_pydict()
+
+    def _by_tier(self, values: np.ndarray) -> np.ndarray:
+        """Their sums [files, tiers]."""
+        in_tier = self._rows["tier"].to_numpy()[:, None] == np.arange(TIERS)
+        return np.add.reduceat(np.where(in_tier, values[:, None], 0), self._starts)
 
     def _losses(self, logprobs: Floats | None) -> dict[str, Any]:
         sizes = self._rows["target_bytes"].to_numpy()

@@ -63,7 +63,7 @@ where a.run < b.run and run_a.tokenizer_fingerprint = run_b.tokenizer_fingerprin
 group by a.run, b.run;
 
 -- Why files were left out
-select run, language, reason, count(*) as files
+select run, language, cause, count(*) as files
 from skipped_files
-group by run, language, reason
+group by run, language, cause
 order by files desc;

@@ -2,6 +2,7 @@
 --
 -- files_wanted: The `--files` that it was made for, or 0 if the source had no usable file.
 -- draw_id: What its rows in other tables carry.
+-- source_revision: The source's commit, where it has one.
 select run, language, label, source, source_revision, files_wanted, draw_id
 from stored_draws
 qualify row_number() over (

@@ -1,5 +1,6 @@
 -- One row per ordered pair of runs, shared file and scope: `run`'s row of `file_accuracy`, on the
 -- targets that `shared_files` gives.
+-- Other columns are as in `file_accuracy`.
 --
 -- same_tokenizer: Otherwise only `bits_per_byte` in scope `all` can be compared.
 -- loss: The summed negative log-probability of the targets, in nats.

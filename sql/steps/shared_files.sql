@@ -8,6 +8,7 @@
 -- targets: How many they use. 0 where the two slices do not meet.
 -- same_slice: The two runs have exactly the same targets in this file.
 -- whole_slice: Comparisons use all of both runs' targets, and so read their stored sums.
+-- same_tokenizer: Whether the two runs have the same vocabulary.
 select
     own.run,
     other.run as other_run,

@@ -2,6 +2,8 @@
 -- need only the predictions of depth 1.
 --
 -- category: The most frequent one among the hits.
+-- rank: By hits, ties by text.
+-- hits: How many predictions of the token were of that kind.
 with early as (
     select run, language, token, category, sum(early_hits) as best, sum(early_misses) as worst
     from stored_token_sums

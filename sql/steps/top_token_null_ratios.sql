@@ -4,6 +4,7 @@
 -- n: The token's depth-1 predictions of that kind.
 -- null_ratio: The mean of their sampled heads in this layer.
 -- own_variance: The mean variance over the deep layers within one of those predictions.
+-- rank: As in `token_rankings`.
 with listed as (
     select run, language, kind, rank, token, category, kind = 'best' as correct
     from token_hits

@@ -6,6 +6,7 @@ with spellings as (
         target,
         category,
         count(*) as occurrences,
+        sum(correct::int) as hits,
         sum((depth = 1 and correct)::int) as early_hits,
         sum((depth = 1 and not correct)::int) as early_misses
     from query_table(source)
@@ -18,6 +19,7 @@ select
     trimmed(target) as token,
     category,
     sum(occurrences) as occurrences,
+    sum(hits) as hits,
     sum(early_hits) as early_hits,
     sum(early_misses) as early_misses
 from spellings

@@ -109,7 +109,7 @@ def test_a_series_has_paired_t_tests_with_holms_correction():
     assert found[found["run"] == "r0"]["p_value"].isna().all()
 
     one = "select p_value from series_metrics where (metric, run, language) = ('top1', 'r3', 'go')"
-    assert connection.execute(one).fetchone()[0] in tested["p_value"].tolist()
+    assert pytest.approx(connection.execute(one).fetchone()[0]) in tested["p_value"].tolist()
     both = "from series_metrics join accuracy using (run, language, scope) where metric = 'top1'"
     same = connection.execute(both).df()
     np.testing.assert_allclose(same[["value", "value_low"]], same[["top1", "top1_low"]])

@@ -8,7 +8,7 @@ from warehouse.console import Limits
 from warehouse.console_process import answer, confined_connection
 from warehouse.layout import Warehouse
 from warehouse.parts import Label
-from warehouse.reference import describe, recipes, updated_docs
+from warehouse.reference import describe, descriptions, recipes, updated_docs
 from warehouse.views import View
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -32,6 +32,16 @@ def store(tmp_path_factory):
 def test_the_docs_are_up_to_date():
     stale = [path.name for path, text in updated_docs(DOCS).items() if path.read_text() != text]
     assert stale == [], "Run: python -m warehouse.reference docs"
+
+
+def test_every_column_has_a_meaning():
+    unexplained = [
+        f"{view}.{column}"
+        for view, description in descriptions().items()
+        for column, _, meaning in description.columns
+        if not meaning
+    ]
+    assert unexplained == []
 
 
 def test_a_header_is_split_by_column():
