@@ -89,8 +89,9 @@ def time_pages(warehouse: Warehouse, browser: Browser) -> Iterator[Timing]:
         if faults := page.locator("[data-testid=stException], .dl-warning").all_inner_texts():
             sys.exit(f"{url}: {faults[0]}")
 
-    with _served(warehouse) as address:
-        yield "page", "the first of all", seconds(partial(visit, f"{address}/?run={RUN}")), ""
+    with _served(warehouse) as first_address:
+        address = first_address.partition("/?")[0]
+        yield "page", "the first of all", seconds(partial(visit, f"{first_address}&run={RUN}")), ""
         for screen in screens(warehouse):
             for tab in tabs.get(screen.path, [""]):
                 query = urlencode({"run": RUN, "tab": tab.lower().replace(" ", "-")})

@@ -32,7 +32,9 @@ def screens(warehouse: Warehouse) -> list[Screen]:
     return [*found, console.screen()]
 
 
-def show_window(warehouse: Warehouse, name: str, code_or_ids: str | Sequence[int]) -> ShownWindow:
+def show_window(
+    warehouse: Warehouse, name: str, code_or_ids: str | Sequence[int], left_off: int = 0
+) -> ShownWindow:
     """Run a run's own model and lens on some text, or on tokens of one of its files."""
     # These import torch, which no other page needs.
     from depthlens.record import RunRecord
@@ -42,24 +44,28 @@ def show_window(warehouse: Warehouse, name: str, code_or_ids: str | Sequence[int
         run = StoredRun.find(warehouse, name)
         tracer = tracer_of_run(run, None, Progress())
         ids = tuple(tracer.window(code_or_ids))
-        return _shown(tracer, ids, RunRecord.of(run).settings.null_threshold)
+        length = max(1, len(ids) - left_off)
+        return _shown(tracer, ids, length, RunRecord.of(run).settings.null_threshold)
     except EXPECTED_ERRORS as error:
         raise ReportError(str(error)) from None
 
 
 @lru_cache(maxsize=1)  # Choosing another head then runs no model.
-def _shown(tracer: "Tracer", ids: tuple[int, ...], null_threshold: float) -> ShownWindow:
+def _shown(tracer: "Tracer", ids: tuple[int, ...], length: int, threshold: float) -> ShownWindow:
     import numpy as np
     import torch
 
     from inference.readout import null_ratios
 
-    inspection = tracer.inspect(ids, SHOWN_TOKENS)
+    inspection = tracer.inspect(ids[:length], SHOWN_TOKENS)
     assert inspection.attention is not None
+    tokens = tracer.spelt(np.array(ids), position=np.arange(len(ids)))
+    tokens["token"] = tracer.names(ids)
     return ShownWindow(
-        len(ids),
-        tracer.spelt(np.array(ids)[inspection.positions], position=inspection.positions),
+        length,
+        tokens.iloc[inspection.positions],
+        tokens.iloc[length:],
         tracer.guesses(inspection),
         inspection.attention,
-        null_ratios(torch.from_numpy(inspection.null_weights), null_threshold)[..., -1].numpy(),
+        null_ratios(torch.from_numpy(inspection.null_weights), threshold)[..., -1].numpy(),
     )

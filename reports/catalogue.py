@@ -14,8 +14,9 @@ from reports.caveats import caveats, key_settings
 from reports.markup import asset, html
 from reports.pages import PAGES
 from reports.pages.overview import accuracy_table
-from reports.panels import Page, Panel
+from reports.panels import Page, Panel, with_footnote
 from reports.results import Slicing, current_results, describing, from_view
+from reports.sections import items_of
 from reports.selection import Controls, Selection, language_labels, run_tags
 from warehouse.layout import Warehouse
 from warehouse.views import views
@@ -86,7 +87,7 @@ def chart_names(selection: Selection) -> list[str]:
 def summary_html(selection: Selection) -> str:
     pieces = [f"<style>{asset('report.css')}</style>", html("heading", selection.run, "")]
     if selection.labels:
-        table = accuracy_table(selection, selection.read("accuracy", "scope"), "all").table
+        table = accuracy_table(selection, "all").table
         pieces += [html("facts", key_settings(selection)), html("table", table)]
     return "\n".join([*pieces, *(html("note", note) for note in caveats(selection))])
 
@@ -96,9 +97,9 @@ def _charts(selection: Selection, pages: Sequence[Page]) -> Iterator[tuple[str, 
         raise ReportError(f"Run {selection.run!r} has no results here yet.")
     for page in pages:
         for section in page.sections.values():
-            for item in section(selection):
+            for item in items_of(section, selection):
                 if isinstance(item, Panel) and item.chart is not None:
-                    yield page.path, item.name, item.chart
+                    yield page.path, item.name, with_footnote(item)
 
 
 def _self_contained(chart: Any) -> alt.TopLevelMixin:

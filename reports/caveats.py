@@ -48,6 +48,7 @@ def key_settings(selection: Selection) -> dict[str, str]:
     return {
         "Model": run["model"],
         "Shape": f"{run['layers']} layers × {run['heads']} heads",
+        "Source": ", ".join(selection.read("run_languages").frame["source"].unique()),
         "Lens": run["lens"],
         "Start token": "none" if pd.isna(run["start_token"]) else f"id {run['start_token']}",
         "Context": f"{run['context']:,} tokens",

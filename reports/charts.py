@@ -8,8 +8,9 @@ import pandas as pd
 
 Channel = TypeVar("Channel", alt.X, alt.Y)
 
-WIDTH, ROW_HEIGHT = 820, 32
-NARROW_CELL = 150  # Three abreast fit beside the sidebar in a window of 1,024 pixels.
+# With its axes, a chart fits beside the sidebar in a window of 1,024 pixels.
+WIDTH, ROW_HEIGHT = 600, 32
+NARROW_CELL = 170  # Three abreast.
 BLUE, ORANGE, GREY = "#3f7fdb", "#e07b28", "#7f8796"
 # Okabe and Ito's colours, which colour-blind readers can tell apart, and four more.
 PALETTE = ["#0072b2", "#e69f00", "#009e73", "#56b4e9", "#cc79a7", "#d55e00"]
@@ -44,7 +45,7 @@ def heatmap(
     """Shares as colours, each with its percentage written on it."""
     top = float(frame[share].max()) or 1.0
     columns = frame[_spec(x)["field"]].nunique()
-    digits = 1 if columns <= 16 else 0
+    digits = 1 if columns <= 14 else 0
     base = alt.Chart(frame).encode(
         x=x.scale(paddingInner=2 * columns / WIDTH, paddingOuter=0),  # Gaps of two pixels.
         y=y.scale(paddingInner=2 / ROW_HEIGHT, paddingOuter=0),
@@ -62,7 +63,7 @@ def numbered_cells(
     scale = alt.Scale(domain=[low, high], range=BLUES, interpolate="lab")
     cells = base.mark_rect().encode(color=alt.Color(f"{field}:Q", scale=scale, legend=None))
     ink = alt.when(alt.datum[field] > (low + high) / 2).then(alt.value("white"))
-    numbers = base.mark_text(fontSize=12 if digits else 10).encode(
+    numbers = base.mark_text(fontSize=12 if digits else 11).encode(
         text=alt.Text(f"{field}:Q", format=f".{digits}f"), color=ink.otherwise(alt.value("#14213a"))
     )
     return alt.LayerChart(layer=[cells, numbers])

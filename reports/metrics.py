@@ -5,12 +5,6 @@ from typing import NamedTuple
 
 from reports.tables import formatted
 
-SCOPES = {
-    "all": "All tokens",
-    "non_whitespace": "Without white space",
-    "non_excluded": "Without excluded tokens",
-}
-
 
 class Metric(NamedTuple):
     label: str
@@ -42,7 +36,7 @@ _EARLIER = "Higher means settled earlier."
 _IDLE = "Higher means more attention on the first token, in the deep layers."
 METRICS = {
     "top1": Metric("Top-1", "Top-1", "Higher is better."),
-    "mrr": Metric("MRR", "MRR", _EARLIER, "higher"),
+    "mrr": Metric("Depth MRR", "depth MRR", _EARLIER, "higher"),
     "inverse_mean_depth": Metric("1/mean depth", "1/mean depth", _EARLIER, "higher"),
     "rank_mrr": Metric("Rank MRR", "rank MRR", "Higher is better."),
     "bits_per_byte": Metric(

@@ -27,7 +27,8 @@ class Panel:
     more_rows: Mapping[str, Rows] = field(default_factory=dict)  # Other queries that it draws.
     # A click on the chart's selection `cell` sets this control to the cell's `name`.
     click_sets: str | None = None
-    caption: str = ""  # For a paper, where `reading` holds advice to the page's reader.
+    caption: str = ""  # For a paper. By default it is the first sentence of `reading`.
+    footnote: str = ""  # What the figure must say even where it stands alone.
 
     @property
     def sources(self) -> dict[str, Rows]:
@@ -38,11 +39,13 @@ class Panel:
 
 @dataclass(frozen=True)
 class Note:
-    """Why something is missing or needs care, and the command that mends it."""
+    """A finding; or why something is missing or needs care, and the command that mends it."""
 
     text: str
     command: str = ""
     warning: bool = False
+    is_answer: bool = False  # What the page has found, which it opens with.
+    link: str | None = None  # To the page that has more.
 
 
 Section = Callable[[Selection], Iterable[Panel | Note]]
@@ -55,6 +58,19 @@ class Page:
     icon: str  # A Material Symbols name.
     summary: str
     sections: Mapping[str, Section]  # By title. In the app each is a tab that runs when opened.
+
+
+def answer(*sentences: str) -> Note:
+    return Note(" ".join(filter(None, sentences)), is_answer=True)
+
+
+def with_footnote(panel: Panel) -> alt.TopLevelMixin:
+    """Its chart, to stand alone."""
+    assert panel.chart is not None
+    if not panel.footnote:
+        return panel.chart
+    title = alt.Title(panel.footnote, orient="bottom", anchor="start", fontSize=11, fontWeight=400)
+    return panel.chart.properties(title=title)
 
 
 def csv_text(frame: pd.DataFrame) -> str:

@@ -1,16 +1,23 @@
 """What a page is asked to show: a run, its languages, and the page's own controls."""
 
-import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 from urllib.parse import urlencode
 
-from sqlalchemy import column
+from sqlalchemy import column, func, select
 
 from reports import ReportError
 from reports.results import Query, Results, Rows, Slicing, from_view
+
+# In the order of their lowest tiers.
+SCOPES = {
+    "all": "All targets",
+    "non_whitespace": "Without white space",
+    "non_excluded": "Without excluded tokens",
+}
+DEFAULT_SCOPE = "non_whitespace"
 
 
 class Controls:
@@ -60,6 +67,22 @@ class Selection:
     others: tuple[str, ...] = ()  # Runs that queries may compare this one with.
     compared: tuple[str, ...] = ()  # Those of them that `series_metrics` is to hold.
     base: str | None = None
+    scope: str = DEFAULT_SCOPE
+
+    @property
+    def lowest_tier(self) -> int:
+        return list(SCOPES).index(self.scope)
+
+    @property
+    def targets(self) -> str:
+        """The scope, within a sentence."""
+        return SCOPES[self.scope].lower()
+
+    def each_scope(self, stored: Collection[str] = tuple(SCOPES)) -> list[str]:
+        """The chosen one, or the nearest that is stored. The export goes on with the others."""
+        wider = [scope for scope in list(SCOPES)[: self.lowest_tier + 1] if scope in stored]
+        others = [] if self.controls.interactive else [s for s in SCOPES if s in stored]
+        return list(dict.fromkeys([*wider[-1:], *others]))
 
     @property
     def slicing(self) -> Slicing:
@@ -108,26 +131,31 @@ class Selection:
         return self.fetch(self.query(view, **equal).order_by(*map(column, order)))
 
     def command(self, *words: str) -> str:
-        """A `depthlens` command for this run, which works as shown from any folder."""
-        place = ["--run", self.run, "--warehouse", str(self.results.warehouse.root)]
-        return shlex.join(["depthlens", *words, *place])
+        return self.results.warehouse.command(*words, "--run", self.run)
 
     def command_like(self, *flags: str) -> str:
         """One that scores this run's text again, into another run."""
-        place = ["--like", self.run, "--warehouse", str(self.results.warehouse.root)]
-        return shlex.join(["depthlens", "infer", *place, *flags])
+        return self.results.warehouse.command("infer", "--like", self.run, *flags)
+
+    def file_name(self, name: str, suffix: str) -> str:
+        return "-".join(filter(None, [self.run, *self.only, self.tag, name])) + suffix
 
     def link(self, page: str, **parameters: object) -> str | None:
         """The address of a page with this selection. The export has no pages to link to."""
         if not self.controls.interactive:
             return None
         kept = {"run": self.run, "languages": ",".join(self.only) or None}
+        kept["scope"] = None if self.scope == DEFAULT_SCOPE else self.scope
         query = {**kept, "excluded": self.excluded, "tag": self.tag, **parameters}
         return f"./{page}?{urlencode({k: v for k, v in query.items() if v is not None})}"
 
 
 def run_row(results: Results, run: str) -> dict[str, Any]:
     return results.fetch(from_view("runs", run=run), Slicing((run,))).frame.iloc[0].to_dict()
+
+
+def default_excluded(results: Results) -> str:
+    return str(results.fetch(select(func.excluded_characters()), Slicing()).frame.iat[0, 0])
 
 
 def run_tags(results: Results, run: str) -> list[str]:

@@ -63,13 +63,8 @@ def text(title: str, key: str, group: str = "") -> Column:
     )
 
 
-def token(title: str, key: str, tone: str | None = None, group: str = "") -> Column:
-    """`tone` names the column that holds the colour."""
-
-    def cell(row: Row) -> Cell:
-        return Cell(row[key], code=True, tone=row[tone] if tone else "")
-
-    return Column(title, cell, group=group)
+def token(title: str, key: str, group: str = "") -> Column:
+    return Column(title, lambda row: Cell(row[key], code=True), group=group)
 
 
 def number(title: str, key: str, digits: int = 0, group: str = "", scale: int = 1) -> Column:
@@ -79,9 +74,15 @@ def number(title: str, key: str, digits: int = 0, group: str = "", scale: int = 
         value, low, high = (
             formatted(row.get(key + end), digits, scale) for end in ("", "_low", "_high")
         )
-        return Cell(value, "" if MISSING in (low, high) else f"[{low}, {high}]")
+        return Cell(value, f"[{low}, {high}]" if has_interval(row, key) else "")
 
     return Column(title, cell, numeric=True, group=group)
+
+
+def has_interval(row: Row, key: str) -> bool:
+    """Where all units agree exactly, as three may by chance, they say nothing about the spread."""
+    low, high = row.get(f"{key}_low", math.nan), row.get(f"{key}_high", math.nan)
+    return bool(pd.notna(low) and pd.notna(high) and high - low > 1e-6)
 
 
 def percent(title: str, key: str, digits: int = 1, group: str = "") -> Column:

@@ -1,6 +1,9 @@
-"""How tokens are shown: white space visible, categories in the thesis's colours."""
+"""How tokens are shown: white space visible, characters whole, categories in colour."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
 
 MARKS = {" ": "·", "\t": "→", "\n": "↵"}
 CATEGORIES = {
@@ -9,6 +12,16 @@ CATEGORIES = {
     "common_structure": "Common structure",
     "punctuation": "Punctuation",
 }
+# How the vocabulary spells a byte that is not a whole character.
+_LOOSE_BYTE = re.compile(rb"\\x([89a-f][0-9a-f])|<0x([0-9A-F]{2})>")
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A token among its neighbours. A tokenizer may split one character over several."""
+
+    text: str  # The characters that begin in it, so the texts in a row give the code.
+    label: str  # What to call it where it stands alone. … marks a part of a character.
 
 
 def characters(token: str) -> Iterator[tuple[str, bool]]:
@@ -25,3 +38,31 @@ def characters(token: str) -> Iterator[tuple[str, bool]]:
 def visible(token: str) -> str:
     """For charts and widgets, where stand-ins cannot be dimmed."""
     return "".join(shown for shown, _ in characters(token))
+
+
+def pieces(tokens: Iterable[str], sizes: Iterable[int]) -> list[Piece]:
+    """Of consecutive tokens, with their lengths in bytes."""
+    spellings = [_spelling(token, size) for token, size in zip(tokens, sizes, strict=True)]
+    code = b"".join(spellings)
+
+    def boundary(offset: int, step: int) -> int:
+        while 0 < offset < len(code) and code[offset] & 0xC0 == 0x80:  # Inside a character.
+            offset += step
+        return offset
+
+    found = []
+    for start, stop in pairwise(accumulate(map(len, spellings), initial=0)):
+        first, last = boundary(start, -1), boundary(stop, 1)
+        text, label = (
+            code[begin:last].decode(errors="backslashreplace")
+            for begin in (boundary(start, 1), first)
+        )
+        found.append(Piece(text, label if (first, last) == (start, stop) else f"{label}…"))
+    return found
+
+
+def _spelling(token: str, size: int) -> bytes:
+    """The size tells a loose byte from code that has those very letters."""
+    if len(letters := token.encode()) == size:
+        return letters
+    return _LOOSE_BYTE.sub(lambda byte: bytes([int(byte[1] or byte[2], 16)]), letters)

@@ -11,8 +11,9 @@ from projects import Project
 
 @pytest.fixture(scope="session", autouse=True)
 def _own_folders(tmp_path_factory):
-    """No test touches the user's lens cache or warehouse."""
+    """No test touches the user's lens cache, token or warehouse."""
     os.environ["DEPTHLENS_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+    os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
     os.environ["DEPTHLENS_WAREHOUSE"] = str(tmp_path_factory.mktemp("unused"))
 
 

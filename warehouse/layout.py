@@ -2,6 +2,9 @@
 
 import json
 import os
+import shlex
+import shutil
+import sys
 from functools import lru_cache
 from pathlib import Path
 
@@ -45,6 +48,13 @@ class Warehouse:
         }
         return sorted(names)
 
+    def command(self, *words: str) -> str:
+        """A command on this warehouse to suggest. It works as shown, from any folder."""
+        return shlex.join([_program(), *words, "--warehouse", str(self.root)])
+
+    def first_step(self) -> str:
+        return f"There is no run in {self.root}. Start one with: {self.command('infer')}"
+
     def receipt(self, part: Path) -> Path:
         return self.receipts / part.relative_to(self.parts)
 
@@ -64,6 +74,12 @@ class Warehouse:
                 f"The warehouse {self.root} has format {version}, and this depthlens reads up to "
                 f"format {FORMAT}. Upgrade depthlens."
             )
+
+
+def _program() -> str:
+    """After `make install` it is in .venv, which is seldom on the PATH."""
+    own = Path(sys.executable).with_name("depthlens")
+    return str(own) if own.exists() and shutil.which("depthlens") != str(own) else "depthlens"
 
 
 def entries(folder: str | Path) -> list[str]:

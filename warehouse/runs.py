@@ -38,7 +38,7 @@ class StoredRun(Shelf):
         """An existing run. The name may be left out when there is only one."""
         names = warehouse.run_names()
         if not names:
-            raise WarehouseError(f"There is no run in {warehouse.root}. Start: depthlens infer")
+            raise WarehouseError(warehouse.first_step())
         if name in names or (name is None and len(names) == 1):
             return cls(warehouse, name or names[0])
         problem = f"There is no run {name!r}" if name else "There are several runs"

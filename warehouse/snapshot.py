@@ -15,7 +15,7 @@ from warehouse.views import definitions
 
 def write_snapshot(warehouse: Warehouse, path: Path, runs: Sequence[str] | None = None) -> None:
     if not warehouse.exists():
-        raise WarehouseError(f"There is no warehouse in {warehouse.root}. Start: depthlens infer")
+        raise WarehouseError(warehouse.first_step())
     try:
         with new_file(path) as staged, new_database(staged) as connection:
             owners = list_contents(warehouse, runs)

@@ -171,7 +171,7 @@ def connect(path: Location | None = None) -> "duckdb.DuckDBPyConnection":
     warehouse = Warehouse(path)
     if not warehouse.exists():
         message = f"There is no warehouse in {warehouse.root} yet, so every view is empty."
-        warnings.warn(f"{message} Fill it with: depthlens infer", stacklevel=3)
+        warnings.warn(f"{message} Fill it with: {warehouse.command('infer')}", stacklevel=3)
     return reader.connect(warehouse)
 
 

@@ -45,7 +45,7 @@ def fit_baselines(
         if missing := [name for name in names if name not in fitter.targets]:
             raise Error(
                 f"Run {run.name!r} has scored no {missing[0]} file. "
-                f"First run: depthlens infer --lang {missing[0]}"
+                f"First repeat its `depthlens infer` with --lang {missing[0]}."
             )
         if not fitter.targets:
             raise Error(f"Run {run.name!r} has scored no file. Repeat its `depthlens infer`.")

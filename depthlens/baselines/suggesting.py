@@ -29,12 +29,13 @@ class Suggester:
     @classmethod
     def from_run(cls, run: StoredRun, language: str | None, asked: NgramSettings) -> "Suggester":
         run.require_intact("counts")
+        fit = run.warehouse.command("ngram", "fit", "--run", run.name)
         name = _choose_language(
             language,
             lambda name: NgramParts.current(run, name).has_counts(),
             f"Run {run.name!r}",
             "n-gram counts",
-            "Make them with `depthlens ngram fit`, or give --source SRC.",
+            f"Give --source SRC, or make them with: {fit}",
         )
         parts = NgramParts.current(run, name)
         tokenizer, context = tokenizer_of(run), RunRecord.of(run).settings.context

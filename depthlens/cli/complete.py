@@ -1,14 +1,13 @@
 """`depthlens complete`."""
 
-import shlex
 from typing import Annotated
 
 import depthlens
 from depthlens.cli import options
-from depthlens.cli.heads import RunLanguages, suggest_next
+from depthlens.cli.heads import RunLanguages
 from depthlens.cli.options import option
 from depthlens.cli.runs import print_query
-from depthlens.cli.terminal import resumable, say
+from depthlens.cli.terminal import resumable, say, suggest_next
 from depthlens.completing import TOKEN_LIMITS
 
 LIMITS = ", ".join(f"{limit} for a {unit}" for unit, limit in TOKEN_LIMITS.items())
@@ -47,5 +46,5 @@ def complete(
         done = depthlens.complete(**locals())
     say("\nWithout those that are only punctuation:")
     print_query(warehouse, [done.name], ACCURACY, list(TOKEN_LIMITS))
-    named = f"--run {shlex.quote(done.name)}"
-    suggest_next(warehouse, f"ngram fit {named}", f"ngram complete {named}")
+    named = ["--run", done.name]
+    suggest_next(done.warehouse, ["ngram", "fit", *named], ["ngram", "complete", *named])

@@ -1,7 +1,5 @@
 """`depthlens heads` and `depthlens ablate`."""
 
-import shlex
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -11,7 +9,7 @@ from depthlens.api.heads import CLUSTERS, HEAD_FILES, SWEEP_FILES
 from depthlens.cli import options
 from depthlens.cli.options import option
 from depthlens.cli.runs import fetch_rows, print_query
-from depthlens.cli.terminal import resumable, say
+from depthlens.cli.terminal import resumable, say, suggest_next
 
 RunLanguages = Annotated[
     list[str] | None, option("--lang", "L", "Repeatable. Default: all of the run's.")
@@ -76,7 +74,7 @@ def heads(
     with resumable():
         read = depthlens.heads(**locals())
     print_query(warehouse, [read.name], LEADERS)
-    suggest_next(warehouse, f"ablate --run {shlex.quote(_base_of(read) or read.name)}")
+    suggest_next(read.warehouse, ["ablate", "--run", _base_of(read) or read.name])
 
 
 def ablate(
@@ -117,14 +115,9 @@ def ablate(
         print_query(warehouse, [made.name], COSTLIEST if each_head else SHARES, fill)
     else:
         print_query(warehouse, [made.name, str(_base_of(made))], AGAINST_BASE, made.name)
-    suggest_next(warehouse)
+    suggest_next(made.warehouse)
 
 
 def _base_of(run: depthlens.Run) -> str | None:
     _, [(base,)] = fetch_rows(run.warehouse, [run.name], "select base_run from runs")
     return base
-
-
-def suggest_next(warehouse: Path | None, *commands: str) -> None:
-    where = f" --warehouse {shlex.quote(str(warehouse))}" if warehouse else ""
-    say("\n".join(["\nNext:", *(f"  depthlens {each}{where}" for each in ["report", *commands])]))

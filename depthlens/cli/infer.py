@@ -1,6 +1,5 @@
 """`depthlens infer`."""
 
-import shlex
 from typing import Annotated
 
 import depthlens
@@ -8,7 +7,7 @@ from depthlens import Run, Series
 from depthlens.cli import options
 from depthlens.cli.options import option
 from depthlens.cli.runs import print_accuracy, print_series, sources_of
-from depthlens.cli.terminal import resumable, say
+from depthlens.cli.terminal import resumable, say, suggest_next
 from depthlens.study import SAMPLES
 
 
@@ -77,18 +76,15 @@ def infer(
             "\nThe bundled sample is model-written: for trying the tool, not for conclusions. "
             "For your own code, add --source DIR (SOURCE=DIR with make)."
         )
-    where = f" --warehouse {shlex.quote(str(warehouse))}" if warehouse else ""
-    commands = "".join(f"\n  depthlens {command}" for command in _next_commands(filled, where))
-    say(f"\nNext (in a checkout: make report, make sql):{commands}")
+    suggest_next(filled.warehouse, *_next_commands(filled))
 
 
-def _next_commands(filled: Run | Series, where: str) -> list[str]:
-    name = shlex.quote(filled.name)
+def _next_commands(filled: Run | Series) -> list[list[str]]:
     if isinstance(filled, Series):
-        return [f"export {name}-report --series {name}{where}", f"report{where}"]
+        return [["export", f"{filled.name}-report", "--series", filled.name]]
     return [
-        f"report{where}",
-        f'sql{where} "from token_rankings where rank <= 3"',
-        f"heads --run {name}{where}",
-        f"ngram fit --run {name}{where}",
+        ["sql", "from token_rankings where rank <= 3"],
+        ["heads", "--run", filled.name],
+        ["complete", "--run", filled.name],
+        ["ngram", "fit", "--run", filled.name],
     ]

@@ -1,6 +1,5 @@
 """`depthlens lens fit` and `depthlens lens check`."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -13,7 +12,7 @@ from depthlens.cli.terminal import print_table, say
 from ingest.failures import without_secrets
 
 # The flags of `fit` that `check` and `infer` need too.
-CARRIED_OVER = ("study", "model", "revision", "tokenizer", "bos", "source", "warehouse")
+CARRIED_OVER = ("study", "model", "revision", "tokenizer", "bos", "source")
 
 app = typer.Typer(
     help="Fit a tuned lens, or check one against the logit lens.", no_args_is_help=True
@@ -43,11 +42,15 @@ def fit(
 ) -> None:
     """Fit in closed form, then refine on KL. Prints the folder to give to --lens."""
     given = dict(locals())
+
+    from warehouse.layout import Warehouse
+
     folder = depthlens.lens_fit(**given)
     print(folder)
     flags = [f"--{key}={without_secrets(str(given[key]))}" for key in CARRIED_OVER if given[key]]
     flags += [f"--lens={folder}", *(f"--column={each}" for each in column or [])]
-    say(f"Next: depthlens lens check {shlex.join(flags)}, and infer with the same flags.")
+    command = Warehouse(warehouse).command("lens", "check", *flags)
+    say(f"Give infer the same flags as this, which checks the lens:\n  {command}")
 
 
 @app.command()

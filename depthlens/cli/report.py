@@ -17,19 +17,20 @@ def report(
     ] = 8501,
     warehouse: WarehouseDir = None,
 ) -> None:
-    """Serve the reports to this machine. They show new results as jobs store them."""
-    from reports.screens.server import ADDRESS, listen, serve
+    """Serve the reports to you alone. They show new results as jobs store them."""
+    from reports.screens.access import ADDRESS, own_token
+    from reports.screens.server import listen, serve
     from warehouse.layout import Warehouse
 
-    store = Warehouse(warehouse)
+    store, token = Warehouse(warehouse), own_token()
     with listen(port) as listener, suppress(KeyboardInterrupt):
         from depthlens.app import main
 
         if not store.run_names():
-            say(f"There is no run in {store.root} yet. Start one with: depthlens infer")
-        print(f"http://{ADDRESS}:{listener.getsockname()[1]}", flush=True)
+            say(store.first_step())
+        print(f"http://{ADDRESS}:{listener.getsockname()[1]}/?token={token}", flush=True)
         say("Open that address in a browser. Ctrl-C stops the reports.")
-        serve(lambda: main(store), listener)
+        serve(lambda: main(store), listener, token)
 
 
 def export(

@@ -28,7 +28,7 @@ ACCURACY = """
     select label as language, scope, files, accuracy.predictions,
         format('{:.1f}', 100 * top1) as "Top-1 %",
         coalesce(format('{:.1f} to {:.1f}', 100 * top1_low, 100 * top1_high), '') as "95% interval",
-        format('{:.1f}', 100 * mrr) as "MRR %",
+        format('{:.1f}', 100 * mrr) as "depth MRR %",
         format('{:.1f}', 100 * inverse_mean_depth) as "1/mean depth %",
         format('{:.1f}', 100 * rank_mrr) as "rank MRR %",
         format('{:.2f}', perplexity) as perplexity,
@@ -96,6 +96,11 @@ def runs(
 
 def print_accuracy(run: Run) -> None:
     print_query(run.warehouse, [run.name], ACCURACY)
+    _, [(lens,)] = fetch_rows(run.warehouse, [run.name], "select lens from stored_runs")
+    print(
+        f"\nDepth is read through the lens {lens!r}. Depth MRR is the mean of 1/depth over right "
+        "predictions, and rank MRR that of 1/rank of the true token."
+    )
 
 
 def print_series(series: Series) -> None:
@@ -130,7 +135,7 @@ def _list(warehouse: Path | None) -> None:
     if store.run_names():
         print_query(warehouse, listable_runs(store, say), LISTING)
     else:
-        say(f"There is no run in {store.root}. Start one with: depthlens infer")
+        say(store.first_step())
 
 
 def _show(run: Run) -> None:

@@ -34,7 +34,7 @@ def sql(
 
     store = Warehouse(warehouse)
     if not store.exists():
-        say(f"There is no warehouse in {store.root}, so every view is empty. Run: depthlens infer")
+        say(f"Every view is empty. {store.first_step()}")
     connection = reader.connect(store)
     if query is None and sys.stdin.isatty():
         _shell(connection, output)

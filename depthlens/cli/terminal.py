@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from depthlens.api.calling import STDERR
@@ -48,3 +49,11 @@ def _cell(value: Any) -> str:
 
 def _is_number(value: Any) -> bool:
     return value is None or isinstance(value, int | float)
+
+
+def suggest_next(folder: Path, *commands: list[str]) -> None:
+    """The reports come first."""
+    from warehouse.layout import Warehouse
+
+    lines = (f"  {Warehouse(folder).command(*words)}" for words in [["report"], *commands])
+    say("\n".join(["\nNext:", *lines]))

@@ -56,10 +56,13 @@ class _Writer:
 
     def lack(self, names: Sequence[str]) -> str | None:
         run, label = self.run.name, self.language.label
+        chosen = ["--run", run, "--lang", self.language.name]
         if not self.run.shares(schemas.COMPLETIONS, self.language.name):
-            return f"Run {run!r} has no {label} completions. First run: depthlens complete"
+            command = self.run.warehouse.command("complete", *chosen)
+            return f"Run {run!r} has no {label} completions. First run: {command}"
         if not self.baselines:
-            return f"Run {run!r} has no {label} baseline. First run: depthlens ngram fit"
+            command = self.run.warehouse.command("ngram", "fit", *chosen)
+            return f"Run {run!r} has no {label} baseline. First run: {command}"
         if unknown := [name for name in names if name not in self.baselines]:
             fitted = ", ".join(self.baselines)
             return f"Run {run!r} has no {label} baseline {unknown[0]!r}. It has: {fitted}"

@@ -1,6 +1,5 @@
 """Fills a run with a study's predictions."""
 
-import shlex
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -104,5 +103,5 @@ def _remark_on(plan: Plan, study: Study, progress: Progress) -> None:
             "name a new --run."
         )
     if has_slow_parts(run):
-        command = ["depthlens", "runs", "compact", run.name, f"--warehouse={run.warehouse.root}"]
-        progress.say(f"Queries on this run get quicker with: {shlex.join(command)}")
+        command = run.warehouse.command("runs", "compact", run.name)
+        progress.say(f"Queries on this run get quicker with: {command}")

@@ -27,6 +27,7 @@ class Trace:
     null_weights: np.ndarray
     """[layer - 1, head, position]: the attention that goes to position 0."""
 
+    _names: list[str] = field(repr=False)
     _head_attention: Callable[[int, int], np.ndarray] = field(repr=False)
 
     @one_kind_of_error()
@@ -41,7 +42,7 @@ class Trace:
         """Every layer's prediction of the snippet's last tokens, and of the one to come."""
         from reports.pages.lens_grid import ending_grid
 
-        return ending_grid(self.tokens, self.layers, following=None)
+        return ending_grid(self.tokens.assign(token=self._names), self.layers, following=None)
 
     def __repr__(self) -> str:
         last = self.layers.iloc[-1]

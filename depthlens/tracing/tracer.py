@@ -13,6 +13,7 @@ from depthlens.record import RunRecord, token_texts
 from depthlens.study import Study
 from depthlens.tracing.trace import Trace
 from inference.inspection import Inspection, Inspector
+from reports.tokens import pieces
 from warehouse.runs import StoredRun
 
 _latest: dict[Hashable, "Tracer"] = {}
@@ -32,6 +33,7 @@ class Tracer:
             tokens=self.spelt(ids, position=np.arange(len(ids))),
             layers=self.guesses(inspection),
             null_weights=inspection.null_weights,
+            _names=self.names(ids),
             _head_attention=lambda layer, head: self.inspect.head_attention(ids, layer, head),
         )
 
@@ -59,6 +61,12 @@ class Tracer:
         places = {"position": inspection.positions[rows], "layer": layers + 1}
         frame = self.spelt(inspection.layer_ids.ravel(), **places)
         return frame.assign(probability=inspection.probability.ravel())
+
+    def names(self, ids: Sequence[int] | np.ndarray) -> list[str]:
+        """What to call each token of a window, so that its characters are drawn whole."""
+        spellings = self._reading.tokenizer.token_bytes
+        drawn = pieces([self._texts[i] for i in ids], [len(spellings[i]) for i in ids])
+        return [piece.label for piece in drawn]
 
     def spelt(self, token_ids: np.ndarray, **columns: np.ndarray) -> pd.DataFrame:
         tokens = [self._texts[token_id] for token_id in token_ids]

@@ -14,9 +14,10 @@ from reports.export.folder import write_files
 from reports.export.latex import latex_table
 from reports.markup import asset, templates
 from reports.pages import PAGES, compare, overview
-from reports.panels import Note, Page, Panel, csv_text
+from reports.panels import Note, Page, Panel, csv_text, with_footnote
 from reports.results import Results, from_view
-from reports.selection import Controls, Selection
+from reports.sections import items_of
+from reports.selection import Controls, Selection, default_excluded
 from warehouse.layout import Warehouse
 
 REPORT = "report.html"
@@ -70,10 +71,11 @@ def _write(
             if isinstance(panel, Panel):
                 files |= {f"{page.path}/{name}": data for name, data in _files(page, panel)}
     figures = {name: base64.b64encode(files[name]).decode() for name in files if ".svg" in name}
+    excluded = default_excluded(selection.results)
     report = templates().get_template(REPORT)
     files[REPORT] = report.render(
         run=title,
-        settings=facts,
+        settings=facts | {"Excluded characters": excluded},
         caveats=list(caveats(selection)),
         contents=contents,
         figures=figures,
@@ -85,7 +87,7 @@ def _write(
 
 def _items(page: Page, selection: Selection) -> Iterator[Panel | Note]:
     for section in page.sections.values():
-        yield from section(selection)
+        yield from items_of(section, selection)
 
 
 def _files(page: Page, panel: Panel) -> Iterator[tuple[str, bytes]]:
@@ -97,7 +99,7 @@ def _files(page: Page, panel: Panel) -> Iterator[tuple[str, bytes]]:
             latex_table(panel, panel.table, f"{page.path}-{panel.name}").encode(),
         )
     if panel.chart is not None:
-        svg, pdf = svg_and_pdf(panel.chart)
+        svg, pdf = svg_and_pdf(with_footnote(panel))
         yield f"{panel.name}.svg", svg.encode()
         yield f"{panel.name}.pdf", pdf
 
@@ -110,5 +112,6 @@ def _settings(selection: Selection) -> dict[str, Any]:
     return {
         **records("runs")[0],
         "languages": sorted(records("run_languages"), key=lambda row: str(row["language"])),
+        "excluded_characters": default_excluded(selection.results),
         "caveats": [note.text for note in caveats(selection)],
     }

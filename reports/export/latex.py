@@ -51,7 +51,7 @@ COLOURS = {
 def latex_table(panel: Panel, table: Table, label: str) -> str:
     alignment = "".join("r" if column.numeric else "l" for column in table.columns)
     legend = ", ".join(_cell(Cell(meaning, tone=tone)) for tone, meaning in table.legend.items())
-    caption = escape(f"{panel.title} (n = {panel.n}). {panel.caption or panel.reading}")
+    caption = escape(f"{panel.title} (n = {panel.n}). {panel.caption}")
     lines = [
         PACKAGES,
         r"\begin{table}",

@@ -23,13 +23,14 @@ class ShownWindow:
 
     length: int
     tokens: pd.DataFrame  # position, token_id, token: the N shown ones
+    unread: pd.DataFrame  # The same for those that the reader has left off its end.
     guesses: pd.DataFrame  # position, layer, token_id, token: each layer's guess at the next one
     attention: np.ndarray  # [L, H, N, N]
     null_ratios: np.ndarray  # [L, H], over all of the window's rows
 
 
-# Takes a run's name, and text or token ids.
-WindowRunner = Callable[[str, str | Sequence[int]], ShownWindow]
+# Takes a run's name, text or token ids, and how many tokens to leave off their end.
+WindowRunner = Callable[[str, str | Sequence[int], int], ShownWindow]
 
 
 def heads_panel(window: ShownWindow, layer: int, head: int) -> Panel:
@@ -66,14 +67,16 @@ def heads_panel(window: ShownWindow, layer: int, head: int) -> Panel:
 
 def head_panel(window: ShownWindow, layer: int, head: int) -> Panel:
     labels, links = _links(window, window.attention[layer - 1, head])
-    both = alt.hconcat(heatmap(labels, links), lines(labels, links), spacing=20)
+    both = alt.hconcat(heatmap(labels, links), lines(labels, links), spacing=12)
     cut = len(labels) > len(window.tokens)
     return Panel(
         "head",
-        f"Layer {layer}, head {head}: null ratio {window.null_ratios[layer - 1, head]:.1%}",
+        f"Layer {layer}, head {head}: null ratio {window.null_ratios[layer - 1, head]:.1%}, "
+        f"null weight {window.attention[layer - 1, head, -1, 0]:.1%}",
         "Each row is a token, and shows how it divides its attention among itself and the tokens "
         "before it. The lines say the same: the thicker, the more. The last token is the one that "
-        "predicts." + (" The second column sums the tokens that don't fit." if cut else ""),
+        "predicts, and the null weight is its attention on the first."
+        + (" The second column sums the tokens that don't fit." if cut else ""),
         counted(window.length, "token"),
         Rows(links, NOT_STORED),
         chart=both.resolve_scale(fill="independent", opacity="independent"),
@@ -83,6 +86,7 @@ def head_panel(window: ShownWindow, layer: int, head: int) -> Panel:
 def grid_panel(window: ShownWindow, following: pd.DataFrame | None) -> Panel:
     """`following` is the row of the token after the window, where that is known."""
     guesses = ending_guesses(window.guesses)
+    following = window.unread[:1] if len(window.unread) else following
     return Panel(
         "layer-grid",
         "Layer by layer",

@@ -9,7 +9,7 @@ import pandas as pd
 from reports import charts
 from reports.pages.lens_grid import TOKEN_TEXT
 
-SIDE, LARGEST_CELL, LINES_WIDTH, LABEL_WIDTH = 420, 42, 160, 80
+SIDE, LARGEST_CELL, LINES_WIDTH, LABEL_WIDTH = 364, 42, 84, 68
 FAINTEST_LINE = 0.01
 
 

@@ -6,7 +6,7 @@ import altair as alt
 import numpy as np
 
 from reports import charts, tables, tokens
-from reports.panels import Panel, counted
+from reports.panels import Note, Panel, counted
 from reports.selection import Selection, language_labels
 from reports.tables import Cell, Column, Row, Table
 
@@ -37,7 +37,7 @@ def transfer(selection: Selection) -> Iterator[Panel]:
         "is better. Compare within a column, and mind that rows differ in their training tokens.",
         counted(frame.groupby("language")["predictions"].max().sum(), "target"),
         rows,
-        chart=cells.properties(width=alt.Step(110), height=alt.Step(36)),
+        chart=cells.properties(width=alt.Step(84), height=alt.Step(36)),
     )
 
 
@@ -79,12 +79,17 @@ def zipf(selection: Selection) -> Iterator[Panel]:
     )
 
 
-def examples(selection: Selection) -> Iterator[Panel]:
+def examples(selection: Selection) -> Iterator[Panel | Note]:
     counted_languages = selection.read("ngram_baselines").frame
     options = dict(zip(counted_languages["language"], counted_languages["label"], strict=True))
     for language in selection.controls.each("language", "Language", options):
         yield _suggestions(selection, language, options[language])
         yield _samples(selection, language, options[language])
+        if selection.controls.interactive:
+            suggest = selection.command("ngram", "suggest", "return", "--lang", language)
+            yield Note("For your own code, put it in the place of the word return:", suggest)
+            sample = selection.command("ngram", "sample", "--lang", language, "--seed", "1")
+            yield Note("Each seed gives another sample:", sample)
 
 
 def _suggestions(selection: Selection, language: str, label: str) -> Panel:
@@ -106,7 +111,7 @@ def _suggestions(selection: Selection, language: str, label: str) -> Panel:
         f"suggestions-{language}",
         f"Suggestions in {label}",
         "What a Kneser-Ney 5-gram model expects at seeded places in held-out files. It reads only "
-        "the last four tokens. For your own code, run: depthlens ngram suggest CODE",
+        "the last four tokens.",
         counted(len(places), "place"),
         rows,
         table=Table([*columns, *map(suggestion, rows.frame["rank"].unique())], places),
@@ -125,7 +130,7 @@ def _samples(selection: Selection, language: str, label: str) -> Panel:
         f"samples-{language}",
         f"Samples in {label}",
         "Tokens drawn from the unsmoothed counts. Higher orders look more like code, and repeat "
-        "more of the training files. For more, run: depthlens ngram sample --seed N",
+        "more of the training files.",
         counted(len(rows.frame), "sample"),
         rows,
         table=Table([order, tables.token("Sample", "line")], lines),

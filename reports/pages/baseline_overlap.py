@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 
 import altair as alt
+import pandas as pd
 
 from reports import charts
-from reports.pages import overview
 from reports.pages.syntax import class_axis
 from reports.panels import Note, Panel, counted
 from reports.results import Rows
-from reports.selection import Selection
+from reports.selection import SCOPES, Selection
 
-SCOPES = {scope: overview.SCOPES[scope] for scope in ("all", "non_whitespace")}
+STORED_SCOPES = ("all", "non_whitespace")
 
 
 def overlap(selection: Selection) -> Iterator[Panel | Note]:
@@ -19,7 +19,7 @@ def overlap(selection: Selection) -> Iterator[Panel | Note]:
         yield Note("Shared predictions are stored for whole languages, and not by tag.")
         return
     baseline = choose_baseline(selection)
-    for scope in selection.controls.each("scope", "Targets", SCOPES):
+    for scope in selection.each_scope(STORED_SCOPES):
         yield _overlap_panel(
             selection,
             selection.read("ngram_overlap_by_depth", "depth", baseline=baseline, scope=scope),
@@ -62,7 +62,15 @@ def _overlap_panel(
 
 
 def choose_baseline(selection: Selection) -> str:
-    """The most accurate one comes first."""
-    top1 = selection.read("ngram_accuracy", "baseline").frame.groupby("baseline")["top1"].mean()
-    names = top1.sort_values(ascending=False, kind="stable").index
-    return selection.controls.choose("baseline", "Baseline", {name: name for name in names})
+    names = {name: name for name in best_baselines(selection)}
+    return selection.controls.choose("baseline", "Baseline, the most accurate first", names)
+
+
+def best_baselines(selection: Selection) -> list[str]:
+    """Those with the most languages first. Means are over the languages that all of those have."""
+    frame = selection.read("ngram_accuracy", "baseline").frame
+    top1 = frame.pivot(index="baseline", columns="language", values="top1")
+    covered = top1.count(axis=1)
+    shared = top1[covered == covered.max()].dropna(axis=1).columns
+    ranking = pd.DataFrame({"covered": covered, "top1": top1[shared].mean(axis=1)})
+    return list(ranking.sort_values(list(ranking), ascending=False, kind="stable").index)

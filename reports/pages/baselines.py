@@ -7,20 +7,47 @@ import numpy as np
 import pandas as pd
 
 from reports import charts, tables
+from reports.metrics import listed
 from reports.pages import baseline_counts
-from reports.pages.baseline_overlap import choose_baseline, overlap
-from reports.panels import Note, Page, Panel, Section, size
+from reports.pages.baseline_overlap import best_baselines, choose_baseline, overlap
+from reports.panels import Note, Page, Panel, Section, answer, size
 from reports.results import Rows
+from reports.sections import by_scope
 from reports.selection import Selection
 from reports.tables import Table
+from reports.verdicts import Effect
 
 SMOOTHINGS = ["mle", "laplace", "add-k", "interpolation", "stupid-backoff", "kneser-ney", "cache"]
 MEASURES = {"top1": "Top-1 accuracy", "perplexity": "Perplexity"}
+ABOUT = {
+    "counts": "{} is an n-gram model, which predicts from counts over other files.",
+    "cache": "{} is an n-gram model that also counts in the target's own context, so it can copy "
+    "names as a transformer does.",
+}
 
 
-def accuracy(selection: Selection) -> Iterator[Panel]:
-    rows = selection.read("ngram_comparison", "ngram_order", "baseline")
-    yield lead_table(rows, choose_baseline(selection))
+def baseline_answer(selection: Selection, baseline: str | None = None) -> Note:
+    """By default against the best one."""
+    if not (ranked := best_baselines(selection)):
+        return Note("There is no n-gram baseline for this selection yet.", _fit(selection, "--all"))
+    baseline = baseline or ranked[0]
+    frame = _comparison(selection, baseline=baseline).frame
+    if frame.empty:
+        return Note(f"The baselines have no results {selection.targets}.", _fit(selection))
+    leads, trails = f"The model's Top-1 leads that of {baseline}", f"It trails {baseline}"
+    return answer(
+        Effect("lead", leads, trails, "points", 0.02, scale=100).verdict(frame),
+        ABOUT["cache" if frame["smoothing"].iloc[0] == "cache" else "counts"].format(baseline),
+    )
+
+
+def accuracy(selection: Selection) -> Iterator[Panel | Note]:
+    baseline = choose_baseline(selection)
+    yield baseline_answer(selection, baseline)
+    if (rows := _comparison(selection)).frame.empty:
+        return
+    yield from _training(selection)
+    yield lead_table(_comparison(selection, baseline=baseline), baseline)
     if rows.frame["baseline"].nunique() > 1:
         drawable = {key: title for key, title in MEASURES.items() if _finite(rows, key).any()}
         for measure in selection.controls.each("measure", "Measure", drawable):
@@ -28,8 +55,23 @@ def accuracy(selection: Selection) -> Iterator[Panel]:
         yield grid_table(rows)
 
 
+def _comparison(selection: Selection, **equal: str) -> Rows:
+    order = "ngram_order", "baseline"
+    return selection.read("ngram_comparison_by_scope", *order, scope=selection.scope, **equal)
+
+
+def _training(selection: Selection) -> Iterator[Note]:
+    frame = selection.read("ngram_training").frame
+    if len(related := frame[frame["is_related"]]):
+        yield Note(
+            f"In {listed(list(related['label']))} the baselines were trained on files that may be "
+            "of the scored projects, which favours them. To rule that out, fit them again with "
+            "another --source."
+        )
+
+
 def lead_table(rows: Rows, baseline: str) -> Panel:
-    frame = rows.frame[rows.frame["baseline"] == baseline]
+    frame = rows.frame
     columns = [tables.text("Language", "label"), tables.number("Files", "files")]
     for group, prefix in ((baseline, ""), ("Transformer", "model_")):
         columns += [
@@ -45,6 +87,7 @@ def lead_table(rows: Rows, baseline: str) -> Panel:
         _size(frame),
         rows,
         table=Table.of(frame, [*columns, tables.percent("Lead, points", "lead")]),
+        caption="The lead is the transformer's in Top-1, paired by file, with 95% intervals.",
     )
 
 
@@ -72,7 +115,7 @@ def order_chart(rows: Rows, measure: str) -> Panel:
     )
     rule = alt.Chart().mark_rule(color=charts.GREY, strokeDash=[5, 3], strokeWidth=1.5)
     layers = [lines, rule.encode(y=f"mean(model_{measure}):Q")]
-    cell = alt.LayerChart(layer=layers, width=charts.WIDTH // 3 - 20, height=180)
+    cell = alt.LayerChart(layer=layers, width=charts.NARROW_CELL, height=180)
     remark = (
         "mle, laplace and add-k rank tokens alike, so their lines coincide."
         if is_share
@@ -114,6 +157,7 @@ def grid_table(rows: Rows) -> Panel:
         _size(frame),
         rows,
         table=Table.of(wide.reset_index(), columns),
+        caption="Each baseline beside the transformer, on the same targets.",
     )
 
 
@@ -126,13 +170,19 @@ def _size(frame: pd.DataFrame) -> str:
     return size(once["predictions"].sum(), once["files"].sum())
 
 
+def _fit(selection: Selection, *flags: str) -> str:
+    return selection.command("ngram", "fit", *flags)
+
+
 def _once_fitted(section: Section) -> Section:
     def guarded(selection: Selection) -> Iterator[Panel | Note]:
         frame = selection.read("ngram_accuracy", "baseline").frame
-        command = f"depthlens ngram fit --run {selection.run}"
         if frame.empty:
-            yield Note("There is no n-gram baseline for this selection yet.", f"{command} --all")
+            yield baseline_answer(selection)
             return
+        command = _fit(selection)
+        if unfitted := [name for name in selection.labels.values() if name not in set(frame.label)]:
+            yield Note(f"There is no baseline for {listed(unfitted)} yet.", command, warning=True)
         if (frame["files"] < frame["files_scored"]).any():
             text = (
                 "The run has grown since these baselines were fitted. Its new files are left out."
@@ -149,7 +199,7 @@ PAGE = Page(
     "stacked_line_chart",
     "How much of the transformer's accuracy plain n-gram counts reach on the same targets.",
     {
-        "Accuracy": _once_fitted(accuracy),
+        "Accuracy": _once_fitted(by_scope(accuracy)),
         "Shared predictions": _once_fitted(overlap),
         "Across languages": _once_fitted(baseline_counts.transfer),
         "Zipf's law": _once_fitted(baseline_counts.zipf),

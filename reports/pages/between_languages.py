@@ -6,11 +6,14 @@ from functools import partial
 import pandas as pd
 
 from reports import tables
-from reports.metrics import METRICS, SCOPES, Metric
-from reports.panels import Note, Panel, counted, selection_size
+from reports.metrics import METRICS, Metric
+from reports.panels import Note, Panel, answer, counted, selection_size
 from reports.results import Rows
-from reports.selection import Selection
+from reports.selection import SCOPES, Selection
 from reports.tables import SIGNIFICANT, Table
+from reports.verdicts import NO_INTERVAL, Effect
+
+SMALLEST_GAP = 0.05
 
 
 def tests(selection: Selection) -> Iterator[Panel | Note]:
@@ -20,17 +23,25 @@ def tests(selection: Selection) -> Iterator[Panel | Note]:
         return
     labels = {key: metric.label for key, metric in METRICS.items()}
     key = selection.controls.choose("metric", "Metric", labels)
-    for scope in selection.controls.each("scope", "Targets", SCOPES):
-        languages = list(selection.labels)
-        rows = selection.read(
-            "language_differences", scope=scope, metric=key, other_language=languages
-        )
+    for scope in selection.each_scope():
+        rows = _differences(selection, key, scope)
         pairs = _pairs(rows.frame, METRICS[key], selection.labels)
         if pairs.empty:
             yield Note(f"{SCOPES[scope]}: no two languages have this metric.")
         else:
-            yield _answer(pairs, METRICS[key], scope)
-            yield _panel(selection, rows, pairs, METRICS[key], scope)
+            yield answer(f"{SCOPES[scope]}:", _widest_gap(pairs, METRICS[key]))
+            yield _panel(selection, Rows(pairs, rows.sql), METRICS[key], scope)
+
+
+def widest_gap_in_top1(selection: Selection) -> str:
+    rows = _differences(selection, "top1", selection.scope)
+    pairs = _pairs(rows.frame, METRICS["top1"], selection.labels)
+    return "" if pairs.empty else _widest_gap(pairs, METRICS["top1"])
+
+
+def _differences(selection: Selection, metric: str, scope: str) -> Rows:
+    others = list(selection.labels)
+    return selection.read("language_differences", scope=scope, metric=metric, other_language=others)
 
 
 def _pairs(frame: pd.DataFrame, metric: Metric, labels: dict[str, str]) -> pd.DataFrame:
@@ -43,30 +54,30 @@ def _pairs(frame: pd.DataFrame, metric: Metric, labels: dict[str, str]) -> pd.Da
     return pairs.sort_values(["lead", "language", "other_language"], ascending=[False, True, True])
 
 
-def _answer(pairs: pd.DataFrame, metric: Metric, scope: str) -> Note:
-    opening = f"{SCOPES[scope]}: "
-    if pairs["p_value"].isna().all():
-        return Note(
-            f"{opening}the data are too thin for a test, which needs two files or repositories in "
-            "each language."
-        )
-    differing = pairs[pairs["p_value"] < SIGNIFICANT]
+def _widest_gap(pairs: pd.DataFrame, metric: Metric) -> str:
+    gap = Effect(
+        "difference", "", "", metric.unit.strip(), SMALLEST_GAP, metric.scale, metric.digits
+    )
+    tested = pairs.dropna(subset="difference_low")
+    if tested.empty:
+        return f"For a gap between languages {NO_INTERVAL} in each."
+    differing = tested[tested["p_value"] < SIGNIFICANT]
     if differing.empty:
-        return Note(f"{opening}no two languages differ significantly in {metric.noun}.")
+        need = gap.need(tested.to_dict("records"))
+        return f"Every gap between languages in {metric.noun} is within noise. {need}".strip()
+    top = differing.iloc[0].to_dict()
     is_same_way = differing["adjusted_difference"] * differing["difference"] > 0
     remaining = ((differing["adjusted_p_value"] < SIGNIFICANT) & is_same_way).sum()
-    top = differing.iloc[0]
-    return Note(
-        f"{opening}{metric.noun} differs significantly in {len(differing)} of "
+    return (
+        f"{top['label']} has {metric.ahead} {metric.noun} than {top['other']}, with a difference "
+        f"of {gap.size(top)}. The gap is beyond noise in {len(differing)} of "
         f"{counted(len(pairs), 'pair')} of languages, and in {remaining} of those also with one "
-        f"mix of syntax classes. The widest gap is {metric.size(top['lead'])}{metric.unit}, where "
-        f"{top['label']} has {metric.ahead} {metric.noun} than {top['other']}."
+        "mix of syntax classes."
     )
 
 
-def _panel(
-    selection: Selection, rows: Rows, pairs: pd.DataFrame, metric: Metric, scope: str
-) -> Panel:
+def _panel(selection: Selection, rows: Rows, metric: Metric, scope: str) -> Panel:
+    pairs = rows.frame
     number = partial(tables.number, digits=metric.digits, scale=metric.scale)
     columns = [tables.text("Language", "label"), tables.text("Against", "other")]
     for prefix, group in {"": "As scored", "adjusted_": "With one mix of syntax"}.items():

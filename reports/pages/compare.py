@@ -7,12 +7,13 @@ import altair as alt
 import pandas as pd
 
 from reports import tables
-from reports.metrics import METRICS, SCOPES, Metric
+from reports.metrics import METRICS, Metric
 from reports.pages import compare_charts, compare_notes
 from reports.pages.pairing import Comparison, choose_metric, choose_runs
 from reports.panels import Note, Page, Panel, counted
 from reports.results import Rows
-from reports.selection import Selection
+from reports.sections import scoped_name
+from reports.selection import SCOPES, Selection
 from reports.tables import STARS, Cell, Column, Row, Table
 
 MOST_DOTS = 3000  # More would hide each other, and take a browser seconds.
@@ -24,7 +25,7 @@ Panels = Callable[[Comparison, Rows, str, dict[str, str]], Iterator[Panel | Note
 def by_language(
     comparison: Comparison, everything: Rows, metric: str, scopes: dict[str, str]
 ) -> Iterator[Panel | Note]:
-    chosen = comparison.selection.controls.each("scope", "Targets", scopes)
+    chosen = comparison.selection.each_scope(scopes)
     for scope in chosen:
         scoped = comparison.narrowed(everything, scope=scope)
         rows = comparison.narrowed(everything, scope=scope, metric=metric)
@@ -63,7 +64,7 @@ def _differences(comparison: Comparison, rows: Rows, metric: Metric, scope: str)
     else:
         chart = compare_charts.forest(paired, metric)
         reading = f"{caption} Lines are 95% intervals, which are not corrected."
-    name = _name("differences", scope)
+    name = scoped_name("differences", scope)
     return Panel(name, title, reading, _size(paired), rows, table, chart, caption=caption)
 
 
@@ -108,7 +109,7 @@ def _values(rows: Rows, scope: str) -> Panel:
     if is_stepped and len(level := frame[frame["step"].isna()]["name"].unique()):
         reading += f" Dashed lines are runs without a step: {', '.join(level)}."
     return Panel(
-        _name("steps", scope),
+        scoped_name("steps", scope),
         "Every metric over the steps" if is_stepped else "Every metric in every run",
         reading,
         counted(frame["run"].nunique(), "run"),
@@ -133,7 +134,7 @@ def _every_metric(comparison: Comparison, rows: Rows, scope: str) -> Panel:
     ]
     run, base = (comparison.names[each] for each in (comparison.featured, comparison.base))
     return Panel(
-        _name("every-metric", scope),
+        scoped_name("every-metric", scope),
         "The difference in every metric",
         f"{SCOPES[scope]}: {run} minus {base}, with 95% intervals. {STARS} Each metric has its own "
         "Holm correction. The depth metrics use the files where both runs have a right prediction.",
@@ -147,7 +148,7 @@ def by_file(
     comparison: Comparison, everything: Rows, metric: str, scopes: dict[str, str]
 ) -> Iterator[Panel | Note]:
     selection, run = comparison.selection, comparison.featured
-    scope = selection.controls.choose("scope", "Targets", scopes)
+    scope = selection.each_scope(scopes)[0]
     if selection.controls.interactive:  # The export has said it already.
         yield from _context(comparison, metric)
     columns = "run", "language", "file_id", "value", "base_value", "difference"
@@ -173,10 +174,6 @@ def _context(comparison: Comparison, metric: str) -> Iterator[Note]:
     files = comparison.read("matched_files", *columns, other_run=comparison.base).frame
     yield from compare_notes.what_differs(comparison)
     yield from compare_notes.limits(comparison, files, metric)
-
-
-def _name(panel: str, scope: str) -> str:
-    return panel if scope == "all" else f"{panel}-{scope.replace('_', '-')}"
 
 
 def _size(paired: pd.DataFrame) -> str:

@@ -5,9 +5,10 @@ from typing import Any
 
 import pandas as pd
 
-from reports.metrics import DEPTH_METRICS, METRICS, SCOPES, Metric, listed
+from reports.metrics import DEPTH_METRICS, METRICS, Metric, listed
 from reports.pages.pairing import ROUNDING, Comparison
 from reports.panels import Note, counted
+from reports.selection import SCOPES
 from reports.tables import SIGNIFICANT
 
 # The columns of `runs` that can explain a difference, and what the page calls them.
@@ -38,7 +39,7 @@ def answer(comparison: Comparison, frame: pd.DataFrame, key: str, scope: str) ->
     paired = paired.assign(lead=metric.sign * paired["difference"])
     opening = "" if scope == "all" else f"{SCOPES[scope]}: "
     if paired["lead"].abs().max() <= ROUNDING:
-        return Note(f"{opening}The runs have the same {metric.noun}.")
+        return Note(f"{opening}The runs have the same {metric.noun}.", is_answer=True)
     best = str(paired.groupby("run", sort=False)["lead"].mean().idxmax())
     if paired["run"].nunique() > 1:
         opening += (
@@ -46,7 +47,7 @@ def answer(comparison: Comparison, frame: pd.DataFrame, key: str, scope: str) ->
             f"{'best' if metric.ahead == 'better' else 'highest'} {metric.noun} on average. "
         )
     sentences = _verdict(paired[paired["run"] == best], metric, names[best], names[comparison.base])
-    return Note(opening + " ".join(sentences))
+    return Note(opening + " ".join(sentences), is_answer=True)
 
 
 def _verdict(rows: pd.DataFrame, metric: Metric, run: str, base: str) -> Iterator[str]:
@@ -85,8 +86,8 @@ def what_differs(comparison: Comparison) -> Iterator[Note]:
     sentences = [f"The runs differ in {listed([*changed.values()])}."] if changed else []
     if "model_fingerprint" in changed:
         sentences.append(
-            "Each model or checkpoint's depth is read through its own lens, so a change in MRR or "
-            "mean depth can come from the lens as well as from the model."
+            "Each model or checkpoint's depth is read through its own lens, so a change in depth "
+            "MRR or mean depth can come from the lens as well as from the model."
         )
     if sentences:
         yield Note(" ".join(sentences))

@@ -30,7 +30,7 @@ def each_unit(selection: Selection) -> list[str]:
 def choose_scope(selection: Selection) -> str:
     stored = set(selection.read("completion_accuracy", "unit", "scope").frame["scope"])
     options = {scope: title for scope, title in SCOPES.items() if scope in stored}
-    return selection.controls.choose("scope", "Completions", options)
+    return selection.controls.choose("counting", "Completions", options)
 
 
 def too_few(count: int, noun: str) -> str | None:

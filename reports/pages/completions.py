@@ -19,7 +19,7 @@ from reports.pages.completion_filters import (
     units_of,
 )
 from reports.pages.completion_mistakes import first_mistakes
-from reports.panels import Note, Page, Panel, counted
+from reports.panels import Note, Page, Panel, answer, counted
 from reports.results import Rows
 from reports.selection import Selection
 from reports.tables import Table
@@ -34,7 +34,7 @@ def accuracy(selection: Selection) -> Iterator[Panel | Note]:
     scope = choose_scope(selection)
     rows = selection.read("completion_accuracy", "unit", scope=scope)
     frame, units = rows.frame, units_of(rows.frame)
-    yield Note(f"{_answer(frame, next(iter(units)))} {SCOPE_REMARKS[scope]}")
+    yield answer(_answer(frame, next(iter(units))), SCOPE_REMARKS[scope])
     n = counted(frame["completions"].sum(), "completion")
     for measure, title in MEASURES.items():
         axis = charts.share_axis(alt.X, measure, title)
@@ -73,12 +73,12 @@ def _answer(frame: pd.DataFrame, unit: str) -> str:
     if thin := too_few(own["completions"].sum(), unit):
         return thin
     worst, best = own.iloc[0], own.iloc[-1]
-    answer = f"The model writes {best['exact']:.0%} of {best['label']} {unit}s exactly"
+    found = f"The model writes {best['exact']:.0%} of {best['label']} {unit}s exactly"
     if len(own) == 1:
-        return f"{answer}, and their edit similarity is {best['edit_similarity']:.0%}."
-    answer += f", and {worst['exact']:.0%} of {worst['label']} {unit}s, its lowest share."
+        return f"{found}, and their edit similarity is {best['edit_similarity']:.0%}."
+    found += f", and {worst['exact']:.0%} of {worst['label']} {unit}s, its lowest share."
     are_apart = worst["exact_high"] < best["exact_low"]
-    return answer if are_apart else f"{answer} The intervals do not set the two apart."
+    return found if are_apart else f"{found} The intervals do not set the two apart."
 
 
 def baselines(selection: Selection) -> Iterator[Panel | Note]:
@@ -93,7 +93,7 @@ def baselines(selection: Selection) -> Iterator[Panel | Note]:
             yield Note(f"No baseline has written these {unit}s yet.", command)
             continue
         best = rows.frame.loc[rows.frame.groupby("language", sort=False)["exact"].idxmax()]
-        yield Note(_lead(best, unit))
+        yield answer(_lead(best, unit))
         asked = selection.read("completion_accuracy", "unit", scope=scope).frame
         if best["completions"].sum() < asked["completions"][asked["unit"] == unit].sum():
             yield Note(f"The model has written more {unit}s than these.", command, warning=True)

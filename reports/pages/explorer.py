@@ -12,11 +12,13 @@ from reports.panels import Note, Page, Panel, counted
 from reports.results import Query, Rows
 from reports.selection import Selection
 from reports.tables import Cell, Column, Table
+from reports.tokens import pieces
 
 NOTHING_SCORED = Note("No file has been scored here yet.")
+WIDEST = 4  # A character is split over at most this many tokens.
 TARGET_COLUMNS = (
     *("position", "context_length", "target_id", "target", "predicted", "correct", "depth"),
-    *("probability", "target_rank", "syntax"),
+    *("probability", "target_rank", "syntax", "tier"),
 )
 
 
@@ -35,8 +37,17 @@ class ScoredFile:
         return self.selection.fetch(self.query("predictions", *TARGET_COLUMNS))
 
     def tokens(self, first: int, last: int) -> Rows:
-        query = self.query("file_tokens", "position", "token_id", "token")
-        return self.selection.fetch(query.where(column("position").between(first, last)))
+        """Each has the `text` and `name` that draw its characters whole."""
+        query = self.query("file_tokens", "position", "token_id", "token", "bytes")
+        rows = self.selection.fetch(query)
+        near = rows.frame[rows.frame["position"].between(first - WIDEST, last + WIDEST)]
+        drawn = pieces(near["token"], near["bytes"])
+        near = near.assign(text=[p.text for p in drawn], name=[p.label for p in drawn])
+        return Rows(near[near["position"].between(first, last)], rows.sql)
+
+    def byte_ends(self) -> pd.Series:
+        """By position, how many bytes of the text have been read after that token."""
+        return self.selection.fetch(self.query("file_tokens", "bytes")).frame["bytes"].cumsum()
 
     def opening_position(self) -> int:
         """The first mistake with the least white space around it, or else the first target."""
@@ -60,20 +71,22 @@ def scored_files(selection: Selection, language: str) -> dict[str, ScoredFile]:
     }
 
 
-def grid_panel(file: ScoredFile, position: int) -> Panel:
+def grid_panel(file: ScoredFile, position: int, columns: int = COLUMNS) -> Panel:
     targets = file.targets()
     positions = targets.frame["position"]
-    first = int(max(positions.min(), min(position - COLUMNS // 2, positions.max() - COLUMNS + 1)))
-    span = column("position").between(first, first + COLUMNS - 1)
+    first = int(max(positions.min(), min(position - columns // 2, positions.max() - columns + 1)))
+    last = first + columns - 1
     query = file.query("layer_predictions", "position", "layer", "token_id", "token")
-    guesses = file.selection.fetch(query.where(span).order_by(column("layer")))
-    shown = targets.frame[positions.isin(guesses.frame["position"])]
+    query = query.where(column("position").between(first, last)).order_by(column("layer"))
+    guesses = file.selection.fetch(query)
+    names = file.tokens(first, last).frame.set_index("position")["name"]
+    shown = targets.frame[positions.between(first, last)]
+    shown = shown.assign(target=shown["position"].map(names))
     return Panel(
         "layer-grid",
         f"Layer by layer, around position {position:,}",
-        "The top row is the code. Under each token is what every layer predicted in its place, "
-        "through the lens. The outlined cell is the depth: from that layer up, the prediction no "
-        "longer changes.",
+        "Under each token is what every layer predicted in its place, through the lens. From the "
+        "outlined layer up, the prediction no longer changes: that is its depth.",
         f"{counted(len(shown), 'prediction')} in {file.path}",
         guesses,
         chart=lens_grid(guesses.frame, shown, position),

@@ -6,7 +6,7 @@ import pandas as pd
 
 from reports import tables
 from reports.pages import sweeps
-from reports.panels import Note, Panel
+from reports.panels import Note, Panel, answer
 from reports.results import Rows
 from reports.selection import Selection
 from reports.tables import Cell, Column, Table
@@ -26,7 +26,7 @@ def costs(selection: Selection) -> Iterator[Panel | Note]:
     for fill, frame in sweeps.by_fill(selection, rows.frame):
         ranked = frame.sort_values("bits_per_byte_change", ascending=False, kind="stable")
         by_language = [ranked[ranked["label"] == label] for label in frame["label"].unique()]
-        yield Note(_costliest(ranked))
+        yield answer(_costliest(ranked))
         yield from sweeps.unlike_means(frame)
         head = Column(
             "Head", lambda row: Cell(row["heads"], link=selection.link("heads", head=row["heads"]))
@@ -42,6 +42,7 @@ def costs(selection: Selection) -> Iterator[Panel | Note]:
                 pd.concat(each.head(LISTED) for each in by_language),
                 [tables.text("Language", "label"), head, *CHANGES],
             ),
+            caption=f"The change without one head, with 95% intervals. {sweeps.method(frame)}",
         )
 
 
@@ -54,8 +55,8 @@ def cost_of_head(selection: Selection, name: str) -> Iterator[Panel | Note]:
     yield Panel(
         "head-cost",
         f"Head {name}: its cost when switched off",
-        "The change from the intact model on the same windows, with 95% intervals. White space is "
-        "left out.",
+        f"The change from the intact model on the same windows ({selection.targets}), with 95% "
+        "intervals.",
         sweeps.swept(rows.frame),
         rows,
         table=Table.of(rows.frame, [tables.text("Language", "label"), fill, *CHANGES]),
@@ -63,7 +64,7 @@ def cost_of_head(selection: Selection, name: str) -> Iterator[Panel | Note]:
 
 
 def _effects(selection: Selection, **equal: str) -> Rows:
-    single = {"chosen_by": "each_head", "scope": sweeps.SCOPE, "syntax": "all"}
+    single = {"chosen_by": "each_head", "scope": selection.scope, "syntax": "all"}
     return selection.read("ablation_effects", "fill", "heads", **single, **equal)
 
 

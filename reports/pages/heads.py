@@ -10,7 +10,7 @@ from reports.pages import head_costs
 from reports.pages.attention_charts import share_fill
 from reports.pages.head_map import ROLES, SCORES, clickable_map, named, not_read, rows_read
 from reports.pages.one_head import one_head
-from reports.panels import Note, Page, Panel, counted
+from reports.panels import Note, Page, Panel, answer, counted
 from reports.results import Rows, from_view
 from reports.selection import Selection
 from reports.tables import Cell, Column, Table
@@ -31,7 +31,7 @@ def roles(selection: Selection) -> Iterator[Panel | Note]:
         yield not_read(selection)
         return
     means = rows.frame.groupby(["layer", "head", "name"], as_index=False)[[*SCORES]].mean()
-    yield Note(_leaders(means, rows.frame["language"].nunique()))
+    yield answer(_leaders(means, rows.frame["language"].nunique()))
 
     controls = selection.controls
     colourings = {"cluster": "Cluster"} if rows.frame["cluster"].notna().all() else {}
@@ -60,7 +60,7 @@ def _leaders(means: pd.DataFrame, languages: int) -> str:
     over = f", as means over {languages} languages" if languages > 1 else ""
     return (
         f"{' '.join(found)} {null} of {len(means)} heads put most of their attention on the first "
-        f"token. Figures are shares of a head's attention{over}."
+        f"token. Figures are shares of a head's attention{over}, without white space."
     )
 
 
@@ -121,7 +121,7 @@ def clusters(selection: Selection) -> Iterator[Panel | Note]:
     sizes = pd.crosstab(rows.frame["cluster"], rows.frame["label"])
     labels = rows.frame["label"].unique().tolist()
     frame = centres.frame.join(sizes, on="cluster").fillna(0).sort_values("cluster")
-    yield Note(_agreement(rows.frame))
+    yield answer(_agreement(rows.frame))
     yield Panel(
         "cluster-centres",
         "What marks each cluster",
@@ -171,13 +171,13 @@ def languages(selection: Selection) -> Iterator[Panel | Note]:
     apart = gaps[gaps["is_apart"]]
     if len(apart):
         top = apart.iloc[0]
-        yield Note(
+        yield answer(
             f"Languages differ most in head {top['name']}: its {ROLES[top['role']].lower()} score "
             f"is {top['most']:.0%} in {top['most_in']} and {top['least']:.0%} in {top['least_in']}."
             f" It is the widest of {len(gaps):,} gaps, so expect less on other files."
         )
     else:
-        yield Note(
+        yield answer(
             "No head's scores differ between languages by more than their intervals. Four times as "
             "many files would halve those."
         )

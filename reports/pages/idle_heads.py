@@ -7,7 +7,7 @@ import pandas as pd
 
 from reports import charts, tables
 from reports.pages import sweeps
-from reports.panels import Note, Panel
+from reports.panels import Note, Panel, answer
 from reports.results import Rows
 from reports.selection import Selection
 from reports.tables import Table
@@ -17,14 +17,14 @@ QUOTED_SHARE = 0.25
 
 
 def idle_heads(selection: Selection) -> Iterator[Panel | Note]:
-    rows = selection.read("ablation_curves", "fill", "share", "chosen_by", scope=sweeps.SCOPE)
+    rows = selection.read("ablation_curves", "fill", "share", "chosen_by", scope=selection.scope)
     if rows.frame.empty:
         question = "Whether null heads are idle shows only when they are switched off."
         yield sweeps.not_swept(selection, question)
         return
     for fill, frame in sweeps.by_fill(selection, rows.frame):
         quoted = frame[frame["share"] == QUOTED_SHARE]
-        yield Note(_verdict(quoted[quoted["chosen_by"] == "null_ratio"]))
+        yield answer(_verdict(quoted[quoted["chosen_by"] == "null_ratio"]))
         yield from sweeps.unlike_means(frame)
         group = f"Change in Top-1 without {QUOTED_SHARE:.0%} of the heads"
         columns = [
@@ -45,6 +45,7 @@ def idle_heads(selection: Selection) -> Iterator[Panel | Note]:
             Rows(frame, rows.sql),
             chart=_curves(frame),
             table=Table.of(tables.per_language(quoted, "chosen_by"), columns),
+            caption=f"Points of Top-1, with 95% intervals. {sweeps.method(frame)}",
         )
 
 

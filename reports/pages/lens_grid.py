@@ -8,7 +8,7 @@ import pandas as pd
 from reports import charts
 from reports.tokens import visible
 
-COLUMNS, CELL_WIDTH, CELL_HEIGHT = 10, 92, 21
+COLUMNS, CELL_WIDTH, CELL_HEIGHT = 8, 80, 21
 TRUE, FINAL, OTHER = "The true token", "Otherwise, the final prediction", "Another token"
 TOP_ROW = "Code"
 TOKEN_TEXT: dict[str, Any] = {
@@ -30,7 +30,9 @@ def lens_grid(
     cells = guesses.merge(targets, on="position")
     cells["kind"] = OTHER
     cells.loc[cells["token_id"] == cells["position"].map(final), "kind"] = FINAL
-    cells.loc[cells["token_id"] == cells["target_id"], "kind"] = TRUE
+    is_true = cells["token_id"] == cells["target_id"]
+    cells.loc[is_true, "kind"] = TRUE
+    cells.loc[is_true, "token"] = cells["target"]  # It knows the character that it is part of.
     cells = cells.assign(row=cells["layer"].astype(str), shown=cells["token"].map(visible))
     heading = targets.assign(row=TOP_ROW, shown=targets["target"].map(visible))
 
@@ -44,15 +46,16 @@ def lens_grid(
         domain=[TRUE, FINAL, OTHER],
         range=["rgba(63,127,219,0.42)", "rgba(224,123,40,0.45)", "rgba(127,135,150,0.1)"],
     )
-    legend = alt.Legend(orient="bottom", labelLimit=0, symbolType="square")
+    legend = alt.Legend(orient="bottom", direction="vertical", labelLimit=0, symbolType="square")
     body = alt.Chart(cells[["position", "row", "shown", "kind"]]).encode(**place, tooltip=tooltip)
     top = alt.Chart(heading[["position", "row", "shown"]]).encode(**place, tooltip=tooltip)
+    room = alt.expr("bandwidth('x') - 6")
     marks = [
         body.mark_rect(cornerRadius=3).encode(
             fill=alt.Fill("kind:N", title=None, scale=colours, legend=legend)
         ),
-        body.mark_text(**TOKEN_TEXT, limit=CELL_WIDTH - 8).encode(text="shown:N"),
-        top.mark_text(**TOKEN_TEXT, limit=CELL_WIDTH - 8, fontWeight=700).encode(text="shown:N"),
+        body.mark_text(**TOKEN_TEXT, limit=room).encode(text="shown:N"),
+        top.mark_text(**TOKEN_TEXT, limit=room, fontWeight=700).encode(text="shown:N"),
     ]
     if "depth" in cells:
         settled = cells.loc[cells["layer"] == cells["depth"], ["position", "row"]]
@@ -60,7 +63,8 @@ def lens_grid(
     if chosen is not None:
         marked = pd.DataFrame({"position": [chosen], "row": TOP_ROW})
         marks.append(_outline(marked, charts.BLUE, 2).encode(**place))
-    return alt.LayerChart(layer=marks, width=alt.Step(CELL_WIDTH), height=alt.Step(CELL_HEIGHT))
+    width = CELL_WIDTH * len(targets)
+    return alt.LayerChart(layer=marks, width=width, height=alt.Step(CELL_HEIGHT))
 
 
 def ending_grid(

@@ -9,10 +9,12 @@ from reports import charts, tables
 from reports.pages import null_layers
 from reports.pages.idle_heads import idle_heads
 from reports.pages.rankings import KINDS, linked_token
-from reports.panels import Note, Page, Panel, counted, selection_size
+from reports.panels import Note, Page, Panel, answer, counted, selection_size
+from reports.sections import by_scope
 from reports.selection import Selection
 from reports.tables import Table
 from reports.tokens import CATEGORIES
+from reports.verdicts import Effect
 
 LANGUAGE = tables.text("Language", "label")
 SAMPLES = {**KINDS, "arbitrary": "Arbitrary"}
@@ -28,6 +30,10 @@ def token_table(selection: Selection, language: str) -> Panel | Note:
     rows = selection.narrowed(language).read("null_attention_by_token", "kind", "rank")
     if rows.frame.empty:
         return Note(f"{selection.labels[language]} has no token that is only best or only worst.")
+    ranked = selection.narrowed(language).read("token_rankings", token=list(rows.frame["token"]))
+    rows.frame["category"] = rows.frame["token"].map(
+        dict(ranked.frame[["token", "category"]].values)
+    )
     lists = [
         rows.frame[rows.frame["kind"] == kind].reset_index().add_prefix(f"{kind}_")
         for kind in KINDS
@@ -72,19 +78,24 @@ def spread(selection: Selection) -> Iterator[Panel]:
         selection_size(selection),
         rows,
         table=Table.of(tables.per_language(frame, "sample"), [LANGUAGE, *columns]),
+        caption="The SD of null ratios in percentage points, over every possible sample of heads.",
     )
 
 
-def correlations(selection: Selection) -> Iterator[Panel]:
-    rows = selection.read("null_correlations", "measure", "outcome")
+def correlations(selection: Selection) -> Iterator[Panel | Note]:
     measures = {"weight": "Null weight", "ratio": "Null ratio"}
     meaning = {
         "weight": "the attention that the predicting token puts on the window's first token",
         "ratio": "the share of the whole context whose attention is null, which changes little "
         "from one prediction to the next",
     }
-    for measure in selection.controls.each("measure", "Measure", measures):
-        frame = rows.frame[rows.frame["measure"] == measure]
+    for measure in selection.controls.each("correlated", "Measure", measures):
+        chosen = {"scope": selection.scope, "measure": measure}
+        rows = selection.read("null_correlations_by_scope", "outcome", **chosen)
+        if (frame := rows.frame).empty:
+            yield Note(f"There is no target {selection.targets}.")
+            return
+        yield _link_to_probability(selection, frame, measures[measure].lower())
         r = alt.X("r:Q", title="Pearson's r", axis=alt.Axis(format=".2f", tickCount=9, grid=True))
         zero = alt.Chart(pd.DataFrame({"r": [0]})).mark_rule(color=charts.GREY).encode(x="r:Q")
         columns = [tables.number(title, f"{outcome}_r", 3) for outcome, title in OUTCOMES.items()]
@@ -101,6 +112,14 @@ def correlations(selection: Selection) -> Iterator[Panel]:
         )
 
 
+def _link_to_probability(selection: Selection, frame: pd.DataFrame, measure: str) -> Note:
+    claim = f"A higher {measure} goes with a"
+    link = Effect("r", f"{claim} higher probability", f"{claim} lower one", "in r", 0.1, digits=2)
+    units = selection.read("depth_gaps", scope=selection.scope).frame[["language", "units"]]
+    verdict = link.verdict(frame[frame["outcome"] == "probability"].merge(units))
+    return answer(verdict or f"The {measure} or the probability is constant here.")
+
+
 PAGE = Page(
     "null-attention",
     "Null attention",
@@ -113,6 +132,6 @@ PAGE = Page(
         "Idle heads": idle_heads,
         "Tokens": by_token,
         "Equal samples": spread,
-        "Correlations": correlations,
+        "Correlations": by_scope(correlations),
     },
 )

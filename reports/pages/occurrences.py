@@ -7,17 +7,22 @@ from sqlalchemy import column, func
 
 from reports import tables
 from reports.panels import Note, Panel, counted
+from reports.results import Rows, from_view
 from reports.selection import Selection
 from reports.tables import Cell, Column, Row, Table
+from reports.tokens import MARKS, visible
 
-CASES = {"all": "All", "best": "Right at depth 1", "worst": "Wrong at depth 1", "wrong": "Wrong"}
+CASES = {"all": "All", "right": "Right", "wrong": "Wrong"}
+CASES |= {"best": "Right at depth 1", "worst": "Wrong at depth 1"}
 CONDITIONS: dict[str, dict[str, object]] = {
     "all": {},
     "best": {"correct": True, "depth": 1},
     "worst": {"correct": False, "depth": 1},
+    "right": {"correct": True},
     "wrong": {"correct": False},
 }
-SHOWN, CONTEXT_TOKENS, CONTEXT_CHARACTERS, NAME_CHARACTERS = 40, 15, 44, 28
+SPACINGS = {"any": "Any", "exact": "None"}
+SHOWN, CONTEXT_TOKENS, CONTEXT_CHARACTERS, NAME_CHARACTERS = 40, 15, 30, 20
 
 
 def occurrences(selection: Selection) -> Iterator[Panel | Note]:
@@ -27,15 +32,17 @@ def occurrences(selection: Selection) -> Iterator[Panel | Note]:
     token = selection.controls.text("token", "Token")
     cases = selection.controls.choose("cases", "Predictions", CASES)
     if not token:
-        yield Note("Type a token, or click one in the rankings.")
+        yield Note("Type a token as the pages show it, or click one in the rankings.")
         return
+    spacing = "exact"
+    if not set(token) & {*MARKS, *MARKS.values()}:
+        spacing = selection.controls.choose("spacing", "White space around it", SPACINGS)
+    target = column("target") if spacing == "exact" else func.trimmed(column("target"))
     kept = ("file_id", "position", "target", "predicted", "correct", "depth", "probability")
-    query = selection.query(
-        "predictions", *kept, "category", language=language, **CONDITIONS[cases]
-    )
+    query = selection.query("predictions", *kept, language=language, **CONDITIONS[cases])
     rows = selection.fetch(
         query.add_columns(func.count().over().label("matches"))
-        .where(func.trimmed(column("target")) == func.trimmed(token))
+        .where(target.in_(_spellings(selection, token)))
         .order_by(func.hash(column("file_id"), column("position")))
         .limit(SHOWN)
     )
@@ -53,9 +60,10 @@ def occurrences(selection: Selection) -> Iterator[Panel | Note]:
         return Cell(_tail(row["before"], CONTEXT_CHARACTERS), code=True)
 
     shown = with_code(selection, language, rows.frame, CONTEXT_TOKENS)
+    shown = shown.sort_values(["path", "position"])
     columns = [
         Column("Code before", before, numeric=True),
-        tables.token("Target", "target", tone="category"),
+        tables.token("Target", "target"),
         Column("Predicted", _prediction),
         tables.number("Depth", "depth"),
         tables.percent("Probability %", "probability", 0),
@@ -67,9 +75,16 @@ def occurrences(selection: Selection) -> Iterator[Panel | Note]:
         f"Up to {SHOWN}, drawn at random, with the end of what the model had read. A space is "
         "shown as ·, a tab as → and a new line as ↵.",
         counted(rows.frame["matches"].iloc[0], "occurrence"),
-        rows,
-        table=Table.of(shown.sort_values(["path", "position"]), columns),
+        Rows(shown, rows.sql),
+        table=Table.of(shown, columns),
     )
+
+
+def _spellings(selection: Selection, typed: str) -> list[str]:
+    """The text itself, and every token that is shown like it: `·` is a space, and also a dot."""
+    query = from_view("tokens", "token", run=selection.run)
+    short = selection.fetch(query.where(column("bytes") <= len(typed.encode()))).frame["token"]
+    return sorted({typed, *(token for token in short if visible(token) == visible(typed))})
 
 
 def with_code(

@@ -1,49 +1,97 @@
 """The best and worst tokens: the thesis's Table 3, and what lies behind it."""
 
 from collections.abc import Iterator
+from itertools import product
 
 import pandas as pd
 from sqlalchemy import column
 
 from reports import tables
+from reports.metrics import listed
 from reports.pages.occurrences import occurrences
-from reports.panels import Note, Page, Panel, selection_size
+from reports.panels import Note, Page, Panel, answer, counted, selection_size
 from reports.results import Rows
 from reports.selection import Selection
 from reports.tables import Cell, Column, Row, Table
-from reports.tokens import CATEGORIES
+from reports.tokens import CATEGORIES, visible
 
 KINDS = {"best": "Best", "worst": "Worst"}
 ORDERS = {"count": "Count", "rate": "Rate"}
 LENGTHS = {"10": "10", "25": "25", "50": "50"}
 FLOORS = {"10": "10", "50": "50", "250": "250"}
-NO_HITS = Note("No token is ranked: none that qualifies was predicted at depth 1.")
+DEPTHS = {"first": "Depth 1", "any": "Any depth"}
+ANY_DEPTH = {"best": "right", "worst": "wrong"}  # As the occurrences call them.
 ALTERNATIVES = 3
+ABREAST = 3  # The languages that fit in a narrow window.
+FEW = 5  # A token with fewer hits than this says little.
 
 
 def rankings(selection: Selection) -> Iterator[Panel | Note]:
-    orders = selection.controls.each("order", "Rank by", ORDERS)
-    length = int(selection.controls.choose("top", "Top", LENGTHS))
-    for order in orders:
-        reading = (
-            "Best tokens were predicted rightly, and worst tokens missed, from the first layer "
-            "on (thesis Table 3). Beside each is "
+    controls = selection.controls
+    leaders = _top(selection, "token_tallies", 1, kind="worst").frame
+    early = leaders[leaders["depths"] == "first"]
+    is_thin = (early["hits"] >= FEW).sum() < len(selection.labels) / 2
+    offered = dict(reversed(DEPTHS.items())) if is_thin else DEPTHS
+    all_depths = controls.each("depths", "Predictions of", offered)
+    orders = controls.each("order", "Rank by", ORDERS)
+    length = int(controls.choose("top", "Top", LENGTHS))
+    floor = int(controls.choose("floor", "Least occurrences", FLOORS)) if "rate" in orders else 0
+    yield _most_missed(leaders[leaders["depths"] == all_depths[0]], all_depths[0], is_thin)
+    for depths, order in product(all_depths, orders):
+        yield from _ranking(selection, depths, length, floor if order == "rate" else None)
+
+
+def _most_missed(leaders: pd.DataFrame, depths: str, is_thin: bool) -> Note:
+    thin = "Few mistakes settle at depth 1, which is what the thesis ranks." if is_thin else ""
+    if leaders.empty:
+        return answer("No token that qualifies was missed.", thin)
+    top = leaders.loc[leaders["hits"].idxmax()].to_dict()
+    return answer(
+        f"The token that is missed most{' at depth 1' if depths == 'first' else ''} is "
+        f"“{visible(top['token'])}” in {top['label']}: {top['hits']:,} times in "
+        f"{top['occurrences']:,}.",
+        f"It ties with {counted(top['ties'], 'other')}." if top["ties"] else "",
+        thin,
+    )
+
+
+def _ranking(
+    selection: Selection, depths: str, length: int, floor: int | None
+) -> Iterator[Panel | Note]:
+    """With a floor on occurrences, it is by rate."""
+    caption = "Best tokens were predicted rightly, and worst tokens missed"
+    caption += ", from the first layer on (thesis Table 3)." if depths == "first" else "."
+    caption += " White space and excluded tokens never count."
+    if floor is None:
+        order, rows = "count", _top(selection, "token_tallies", length, depths=depths)
+        caption += " Beside each is how often, and = marks a tie, which is in alphabetical order."
+    else:
+        chosen = {"depths": depths, "least_occurrences": floor}
+        order, rows = "rate", _top(selection, "token_rates", length, **chosen)
+        caption += f" Beside each is the share of its occurrences, which are at least {floor:,}."
+    caption += f" Counts below {FEW} are in parentheses."
+    if lacking := [name for name in selection.labels.values() if name not in set(rows.frame.label)]:
+        among = "" if floor is None else f", among those with {floor:,} occurrences"
+        yield Note(f"No token of {listed(lacking)} is ranked for {DEPTHS[depths].lower()}{among}.")
+    name = f"by-{order}" + ("" if depths == "first" else "-any-depth")
+    ranked = list(rows.frame["language"].unique())
+    abreast = ABREAST if selection.controls.interactive else len(selection.labels)
+    for first in range(0, len(ranked), abreast):
+        frame = rows.frame[rows.frame["language"].isin(ranked[first : first + abreast])]
+        yield Panel(
+            f"{name}-{ranked[first]}" if first else name,
+            f"Best and worst tokens of {DEPTHS[depths].lower()}, by {order}",
+            caption + " Click a token to see where it occurs." * selection.controls.interactive,
+            selection_size(selection),
+            Rows(frame, rows.sql),
+            table=_side_by_side(selection, frame),
+            caption=caption,
         )
-        if order == "count":
-            rows = _top(selection, "token_rankings", length)
-            reading += "how often. Frequent tokens fill both lists, so rank by rate too."
-        else:
-            floor = int(selection.controls.choose("floor", "Least occurrences", FLOORS))
-            rows = _top(selection, "token_rates", length, least_occurrences=floor)
-            reading += f"the share of its occurrences, of which it must have at least {floor:,}."
-        if selection.controls.interactive:
-            reading += " Click a token to see where it occurs."
-        if rows.frame.empty:
-            yield NO_HITS
-            continue
-        title = f"Best and worst tokens, by {order}"
-        table = _side_by_side(selection, rows.frame, order)
-        yield Panel(f"by-{order}", title, reading, selection_size(selection), rows, table=table)
+
+
+def _tally(row: Row) -> str:
+    text = f"{'=' * (row['ties'] > 0)}{row['hits']:,}" if "ties" in row else _percent(row["rate"])
+    return f"({text})" if row["hits"] < FEW else text
 
 
 def _top(selection: Selection, view: str, length: int, **equal: object) -> Rows:
@@ -51,8 +99,8 @@ def _top(selection: Selection, view: str, length: int, **equal: object) -> Rows:
     return selection.fetch(query.order_by(column("kind"), column("rank")))
 
 
-def _side_by_side(selection: Selection, frame: pd.DataFrame, order: str) -> Table:
-    notes = frame["hits"].map("{:,}".format) if order == "count" else frame["rate"].map(_percent)
+def _side_by_side(selection: Selection, frame: pd.DataFrame) -> Table:
+    notes = [_tally(row) for row in frame.to_dict("records")]
     lists, columns = [], [tables.number("", "rank")]
     for language, tokens in frame.assign(note=notes).groupby("language", sort=False):
         for kind, title in KINDS.items():
@@ -69,8 +117,9 @@ def linked_token(selection: Selection, title: str, prefix: str = "", group: str 
         token, language, kind = (row[prefix + key] for key in ("token", "language", "kind"))
         if pd.isna(token):
             return Cell("")
+        cases = ANY_DEPTH[kind] if row.get(f"{prefix}depths") == "any" else kind
         link = selection.link(
-            "tokens", tab="occurrences", language=language, token=token, cases=kind
+            "tokens", tab="occurrences", language=language, token=token, cases=cases
         )
         return Cell(token, row.get(f"{prefix}note", ""), True, row[f"{prefix}category"], link)
 
@@ -126,6 +175,6 @@ PAGE = Page(
     "tokens",
     "Best and worst tokens",
     "swap_vert",
-    "The tokens that the model is sure of from its first layer on, rightly and wrongly.",
+    "The tokens that the model gets right, and misses, most often.",
     {"Rankings": rankings, "Predicted instead": confusions, "Occurrences": occurrences},
 )

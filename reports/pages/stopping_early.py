@@ -6,34 +6,33 @@ import altair as alt
 import pandas as pd
 
 from reports import charts
-from reports.panels import Note, Panel, counted, size
+from reports.panels import Note, Panel, answer, counted, size
 from reports.results import Rows
-from reports.selection import Selection
+from reports.selection import SCOPES, Selection
 
-SCOPES = {"non_whitespace": "Without white space", "all": "All targets"}
 # Stopping early is said to be cheap if it loses no more Top-1 than this in any language.
 AFFORDABLE = 0.02
 
 
 def stopping_early(selection: Selection) -> Iterator[Panel | Note]:
-    scope = selection.controls.choose("scope", "Targets", SCOPES)
+    scope = selection.scope
     by_layer = selection.read("layer_accuracy", "layer", scope=scope)
     exits = selection.read("early_exit", "patience", scope=scope)
     if by_layer.frame.empty:
-        yield Note("These files have no target that is not white space.")
+        yield Note(f"There is no target {selection.targets}.")
         return
-    targets = "White space is left out" if scope == "non_whitespace" else "All targets count"
-    method = f"{targets}, and the lens is {selection.settings['lens']!r}."
-    yield Note(f"{_trade_off(exits.frame, selection.settings['layers'])} {method}")
+    method, lens = f"{SCOPES[scope]}.", f"Lens: {selection.settings['lens']}."
+    yield answer(_trade_off(exits.frame, selection.settings["layers"]), method, lens)
 
     layer = alt.X("layer:Q", title="Layer")
     yield Panel(
         "layer-accuracy",
         "Accuracy by layer",
-        f"Top-1 if the model stopped at that layer, with 95% intervals. {method}",
+        f"Top-1 if the model stopped at that layer, with 95% intervals. {method} {lens}",
         _size(by_layer),
         by_layer,
         chart=_curves(selection, by_layer.frame, layer, "layer", [charts.tip("layer", "Layer")]),
+        footnote=lens,
     )
     used = alt.X("mean_layers:Q", title="Mean layers used")
     tips = [charts.tip("patience", "Layers in a row"), charts.tip("mean_layers", "Used", ".1f")]

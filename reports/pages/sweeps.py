@@ -6,11 +6,10 @@ import pandas as pd
 
 from reports import tables
 from reports.panels import Note, counted
-from reports.selection import Selection
+from reports.selection import SCOPES, Selection
 from reports.tables import Row
 
 FILLS = {"mean": "Their mean", "zero": "Zero"}
-SCOPE = "non_whitespace"
 
 
 def not_swept(selection: Selection, question: str, *flags: str) -> Note:
@@ -37,7 +36,7 @@ def unlike_means(frame: pd.DataFrame) -> Iterator[Note]:
 def method(frame: pd.DataFrame) -> str:
     sources = " and ".join(frame["mean_source"].dropna().unique())
     fill = f"its mean output over {sources}" if sources else "zero"
-    return f"A head is replaced by {fill}. White space is left out."
+    return f"A head is replaced by {fill}. {SCOPES[frame['scope'].iloc[0]]}."
 
 
 def swept(frame: pd.DataFrame) -> str:

@@ -4,9 +4,11 @@ import json
 from collections.abc import Iterator
 
 import altair as alt
+import pandas as pd
 
 from reports import charts, tables
-from reports.panels import Note, Panel, counted, selection_size
+from reports.panels import Note, Panel, answer, counted
+from reports.results import Rows
 from reports.selection import Selection
 from reports.tables import Table
 
@@ -38,9 +40,14 @@ def class_axis(title: str | None, **placement: str) -> alt.X:
     return alt.X("syntax:N", title=title, sort=list(CLASSES), axis=axis)
 
 
-def syntax_classes(selection: Selection) -> Iterator[Panel]:
-    rows = selection.read("syntax_accuracy", "syntax")
+def syntax_classes(selection: Selection) -> Iterator[Panel | Note]:
+    rows = selection.read("syntax_accuracy_by_scope", "syntax", scope=selection.scope)
+    if rows.frame.empty:
+        yield Note(f"There is no target {selection.targets}.")
+        return
+    n = counted(rows.frame["predictions"].sum(), "prediction")
     frame = rows.frame.assign(kind=rows.frame["syntax"].map(CLASSES))
+    yield _most_mistakes(frame)
     chart = charts.heatmap(
         frame,
         class_axis(None, orient="top"),
@@ -59,8 +66,8 @@ def syntax_classes(selection: Selection) -> Iterator[Panel]:
         "Accuracy by syntax class",
         "The percentage of right predictions, by the target's place in the syntax tree. Read "
         "down a column to compare languages on the same kind of code.",
-        selection_size(selection),
-        rows,
+        n,
+        Rows(rows.frame.drop(columns="mean_depth"), rows.sql),
         chart=chart,
     )
     present = {name: title for name, title in CLASSES.items() if name in set(frame["syntax"])}
@@ -81,7 +88,20 @@ def syntax_classes(selection: Selection) -> Iterator[Panel]:
     ]:
         columns = [tables.text("Language", "label"), *map(column, present)]
         table = Table.of(tables.per_language(frame, "syntax"), columns)
-        yield Panel(name, title, reading, selection_size(selection), rows, table=table)
+        yield Panel(name, title, reading, n, rows, table=table)
+
+
+def _most_mistakes(frame: pd.DataFrame) -> Note:
+    wrong = frame.assign(mistakes=(frame["predictions"] * (1 - frame["top1"])).round())
+    totals = wrong.groupby("kind")[["predictions", "mistakes"]].sum()
+    if not totals["mistakes"].any():
+        return answer("Every one of these predictions is right.")
+    shares, kind = totals / totals.sum(), totals["mistakes"].idxmax()
+    return answer(
+        f"The class with most mistakes is {str(kind).lower()}. It has "
+        f"{shares['mistakes'][kind]:.0%} of them, and {shares['predictions'][kind]:.0%} of the "
+        "targets."
+    )
 
 
 def lexemes(selection: Selection) -> Iterator[Panel | Note]:
@@ -90,6 +110,13 @@ def lexemes(selection: Selection) -> Iterator[Panel | Note]:
     if rows.frame.empty:
         yield Note(f"There are no {SPLIT_CLASSES[syntax].lower()} among the targets.")
         return
+    right = rows.frame["n"].mul(rows.frame["top1"]).groupby(rows.frame["measure"]).sum()
+    shares = right / rows.frame.groupby("measure")["n"].sum()
+    if {"seen", "unseen"} <= set(shares.index):
+        yield answer(
+            f"The model gets {shares['seen']:.0%} of {SPLIT_CLASSES[syntax].lower()} wholly right "
+            f"when its context holds them already, and {shares['unseen']:.0%} of new ones."
+        )
     columns = [
         tables.text("Language", "label"),
         tables.number("Lexemes", "whole_n"),
@@ -103,8 +130,10 @@ def lexemes(selection: Selection) -> Iterator[Panel | Note]:
         f"Whole {SPLIT_CLASSES[syntax].lower()} and their pieces",
         "A tokenizer splits long lexemes, and the rest of one is easy once it has begun, which "
         "flatters accuracy per token. A whole lexeme is right only if every piece is; those cut "
-        "by the edge of a file's slice are left out. Intervals are 95%.",
+        "by the edge of a file's slice are left out. Intervals are 95%. Every piece counts, "
+        "whichever targets are chosen.",
         counted(rows.frame.loc[rows.frame["measure"] == "whole", "n"].sum(), "whole lexeme"),
         rows,
         table=Table.of(tables.per_language(rows.frame, "measure"), columns),
+        caption="A whole lexeme is right only if every piece is. Intervals are 95%.",
     )

@@ -11,11 +11,14 @@ from reports.caveats import caveats
 from reports.markup import asset, html
 from reports.panels import Note, Page
 from reports.results import current_results
+from reports.screens import address
 from reports.screens.draw import draw_note, draw_page
 from reports.screens.sidebar import choose_selection, draw_navigation
 from reports.selection import Selection
 from warehouse import WarehouseError
 from warehouse.layout import Warehouse
+
+SIDEBAR = 250  # Pixels. In a window of 1,024 it leaves room for `charts.WIDTH`.
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,7 @@ class Screen:
 
 
 def show(warehouse: Warehouse, screens: Sequence[Screen]) -> None:
-    st.set_page_config(layout="wide", page_icon=asset("icon.svg"))
+    st.set_page_config(layout="wide", page_icon=asset("icon.svg"), initial_sidebar_state=SIDEBAR)
     st.logo(asset("logo.svg"), icon_image=asset("icon.svg"))
     st.html(f"<style>{asset('report.css')}{asset('app.css')}</style>")
 
@@ -58,13 +61,15 @@ def _show_screen(warehouse: Warehouse, screen: Screen) -> None:
         _show_results(warehouse, screen)
     except (ReportError, WarehouseError) as error:
         draw_note(Note(str(error), warning=True))
+    address.draw_frame_script()
     st.html('<span data-drawn="true" hidden></span>')  # Tests and benchmarks wait for this.
 
 
 def _show_results(warehouse: Warehouse, screen: Screen) -> None:
     selection = choose_selection(current_results(warehouse))
     if selection is None:
-        draw_note(Note(f"There is no run in {warehouse.root}. Start one:", "depthlens infer"))
+        start = warehouse.command("infer")
+        draw_note(Note(f"There is no run in {warehouse.root}. Start one:", start))
         return
     for note in caveats(selection):
         draw_note(note)

@@ -10,7 +10,7 @@ from reports.markup import html
 from reports.panels import Note, Panel, counted
 from reports.results import Results, Rows, Slicing, describing
 from reports.screens.app import Screen
-from reports.screens.controls import chosen, in_url
+from reports.screens.controls import chosen, draft_key, in_url
 from reports.screens.draw import draw_note, draw_panel
 from reports.selection import Selection
 from reports.tables import Cell, Column, Row, Table
@@ -39,7 +39,7 @@ def draw(selection: Selection) -> None:
             st.code(str(error), language=None, wrap_lines=True)  # Its ^ points into the query.
         return
     if answer.columns:
-        draw_panel(_result(query, answer))
+        draw_panel(selection, _result(query, answer))
     else:
         draw_note(Note("The query holds no statement."))
 
@@ -56,10 +56,14 @@ def _ask_for_query() -> str:
         placeholder="Choose one to run it",
         **_example_arguments(title, examples),
     )
-    arguments = in_url("query", shown)
+    key = draft_key("query", shown)
+
+    def store() -> None:
+        st.query_params["query"] = st.session_state[key]
+
     with st.form("query", border=False):
-        st.text_area("Query", key=arguments["key"], height=EDITOR_HEIGHT)
-        st.form_submit_button("Run", type="primary", on_click=arguments["on_change"])
+        st.text_area("Query", shown, key=key, height=EDITOR_HEIGHT)
+        st.form_submit_button("Run", type="primary", on_click=store)
     return query
 
 
@@ -91,7 +95,7 @@ def _result(query: str, answer: Answer) -> Panel:
     if len(answer.rows) > SHOWN_ROWS:
         reading += f" The first {SHOWN_ROWS} rows are shown, and the CSV has {len(answer.rows):,}."
     if answer.truncated:
-        reading += " The query has more: `depthlens sql` gives them all."
+        reading += " The query has more, which the sql command gives."
     return Panel(
         "result",
         "Result",
@@ -113,7 +117,7 @@ def _cell(index: int, row: Row) -> Cell:
     if isinstance(value, str):
         cut = len(value) > SHOWN_CHARACTERS
         return Cell(value[:SHOWN_CHARACTERS], note="…" if cut else "", code=True)
-    return Cell(f"{value:.6g}" if isinstance(value, float) else str(value).lower())
+    return Cell(str(value).lower())
 
 
 def screen() -> Screen:

@@ -6,9 +6,12 @@ from typing import Any
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from reports.screens import address
 from reports.selection import Controls
 
 MOST_SEGMENTS = 6
+# Their defaults change as results arrive, so a link has to state them.
+FOLLOWS_DATA = ("other", "baseline", "series")
 
 
 def in_url(key: str, value: Any, write: Callable[[Any], str] = str) -> dict[str, Any]:
@@ -20,6 +23,11 @@ def in_url(key: str, value: Any, write: Callable[[Any], str] = str) -> dict[str,
         st.query_params[key] = write(st.session_state[widget])
 
     return {"key": widget, "on_change": store}
+
+
+def draft_key(name: str, text: str) -> str:
+    """For a box that starts with `text`. Unlike `in_url`, it keeps an unsent edit on a redraw."""
+    return f"draft-{name}-{hash(text)}"
 
 
 def chosen(key: str, options: Mapping[str, str], default: str | None = None) -> str:
@@ -41,6 +49,8 @@ class Widgets(Controls):
         self, key: str, label: str, options: Mapping[str, str], default: str | None = None
     ) -> str:
         value = chosen(key, options, default)
+        if len(options) > 1 and key in FOLLOWS_DATA and key not in st.query_params:
+            address.correct(key, value)
         if len(options) == 1:
             return value
         shared = {"format_func": options.get, **in_url(key, value)}

@@ -8,6 +8,7 @@ import streamlit as st
 from reports.markup import html
 from reports.panels import Note, Page, Panel, Section, csv_text
 from reports.screens.controls import Widgets, chosen, in_url
+from reports.sections import items_of
 from reports.selection import Selection
 
 
@@ -24,27 +25,27 @@ def draw_page(page: Page, selection: Selection) -> None:
 
 
 def draw_section(section: Section, selection: Selection) -> None:
-    for item in section(selection):
+    for item in items_of(section, selection):
         if isinstance(selection.controls, Widgets):
             selection.controls.end_row()
         if isinstance(item, Note):
             draw_note(item)
         else:
-            draw_panel(item)
+            draw_panel(selection, item)
 
 
 def draw_note(note: Note) -> None:
     st.html(html("note", note))
 
 
-def draw_panel(panel: Panel) -> None:
+def draw_panel(selection: Selection, panel: Panel) -> None:
     with st.container(border=True, key=f"panel-{panel.name}", horizontal_alignment="center"):
         st.html(html("heading", panel.title, panel.reading))
         if panel.chart is not None:
             st.altair_chart(panel.chart, alt=panel.title, **_clicking(panel))  # type: ignore[call-overload]
         if panel.table is not None:
             st.html(html("table", panel.table))
-        draw_sources(panel)
+        draw_sources(selection, panel)
 
 
 def _clicking(panel: Panel) -> dict[str, Any]:
@@ -60,7 +61,7 @@ def _clicking(panel: Panel) -> dict[str, Any]:
     return {"key": key, "on_select": store_click}
 
 
-def draw_sources(panel: Panel) -> None:
+def draw_sources(selection: Selection, panel: Panel) -> None:
     """The n, the SQL and the downloads."""
     with st.container(horizontal=True, vertical_alignment="center"):
         st.html(html("small", f"n = {panel.n}"))
@@ -71,7 +72,7 @@ def draw_sources(panel: Panel) -> None:
             st.download_button(
                 f"CSV {name.removeprefix(panel.name).replace('-', ' ')}".strip(),
                 partial(csv_text, rows.frame),
-                f"{name}.csv",
+                selection.file_name(name, ".csv"),
                 "text/csv",
                 key=f"download-{name}",
                 on_click="ignore",

@@ -16,29 +16,35 @@ from reports.tokens import MARKS, visible
 
 # A long file is listed from one stretch of tokens before the chosen one's to one after it.
 STRETCH = 2500
+GRID_COLUMNS = 5
 
 
 def draw(selection: Selection) -> None:
-    if place := choose_place(selection):
+    if not (place := choose_place(selection)):
+        return
+    grid = grid_panel(*place, GRID_COLUMNS)
+    code, layers = st.columns(2)
+    with code:
         _draw_listing(*place)
-        draw_panel(grid_panel(*place))
+    with layers:
+        draw_panel(selection, replace(grid, table=None, more_rows={}))
+    st.html(html("table", grid.table))
 
 
 def _draw_listing(file: ScoredFile, position: int) -> None:
     first = (position // STRETCH - 1) * STRETCH
     tokens, targets = file.tokens(first, first + 3 * STRETCH), file.targets()
-    mistakes = (~targets.frame["correct"]).sum()
+    counting = targets.frame["tier"] >= file.selection.lowest_tier
+    is_marked = counting & ~targets.frame["correct"]
     panel = Panel(
         "listing",
-        "Mistakes, coloured by depth",
-        "The file as the model read it, without comments. The stronger the colour, the earlier the "
-        "model settled on a wrong token. Faint code was not scored. Click a token, then move with "
-        "← and →.",
-        f"{counted(len(targets.frame), 'prediction')}, {mistakes:,} wrong",
+        f"{counted(is_marked.sum(), 'mistake')} in {counted(counting.sum(), 'prediction')}",
+        "The stronger the colour, the earlier the model settled on a wrong token. Faint code was "
+        "not scored. Click a token, or move with ← and →.",
+        f"{counted(counting.sum(), 'prediction')}, {file.selection.targets}",
         targets,
-        more_rows={"tokens": tokens},
     )
-    pieces = _pieces(tokens.frame, targets.frame)
+    pieces = _pieces(tokens.frame, targets.frame.assign(is_marked=is_marked))
     if first > 0:
         pieces.insert(0, {"text": "…\n"})
     if len(tokens.frame) and tokens.frame["position"].iloc[-1] == first + 3 * STRETCH:
@@ -50,14 +56,14 @@ def _draw_listing(file: ScoredFile, position: int) -> None:
         st.html(html("heading", panel.title, panel.reading))
         layers = int(file.selection.settings["layers"])
         data = {"file": file.file_id, "pieces": pieces, "chosen": position, "layers": layers}
-        listing(key="listing", data=data, on_position_change=_store_position)
-        draw_sources(panel)
+        listing(key="listing", data=data)
+        draw_sources(file.selection, panel)
 
 
 def _pieces(tokens: pd.DataFrame, targets: pd.DataFrame) -> list[dict[str, object]]:
     scored = {row["position"]: row for row in targets.to_dict("records")}
     pieces: list[dict[str, object]] = []
-    for position, token in zip(tokens["position"], tokens["token"], strict=True):
+    for position, token in zip(tokens["position"], tokens["text"], strict=True):
         text = "".join(part if part in MARKS else visible(part) for part in token)
         if (target := scored.get(position)) is None:
             pieces.append({"text": text})
@@ -67,14 +73,10 @@ def _pieces(tokens: pd.DataFrame, targets: pd.DataFrame) -> list[dict[str, objec
             f"{target['probability']:.0%}, at depth {target['depth']}"
         )
         piece = {"text": text, "position": position, "hint": hint}
-        if not target["correct"]:
+        if target["is_marked"]:
             piece |= {"text": text.replace("\n", MARKS["\n"] + "\n"), "depth": target["depth"]}
         pieces.append(piece)
     return pieces
-
-
-def _store_position() -> None:
-    st.query_params["position"] = str(st.session_state["listing"]["position"])
 
 
 def screen() -> Screen:

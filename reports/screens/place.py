@@ -7,13 +7,14 @@ import streamlit as st
 
 from reports.pages.explorer import NOTHING_SCORED, ScoredFile, scored_files
 from reports.panels import Note
+from reports.screens import address
 from reports.screens.controls import chosen, in_url
 from reports.screens.draw import draw_note
 from reports.selection import Selection
 
 
 def choose_place(selection: Selection) -> tuple[ScoredFile, int] | None:
-    """None if there is nothing to choose."""
+    """None if there is nothing to show, or not yet."""
     row = st.container(horizontal=True, gap="medium")
     labels = selection.labels
     language = chosen("language", labels)
@@ -36,6 +37,9 @@ def choose_place(selection: Selection) -> tuple[ScoredFile, int] | None:
     positions = {str(position): position for position in file.targets().frame["position"]}
     position = positions.get(st.query_params.get("position", ""), file.opening_position())
     bounds = min(positions.values()), max(positions.values())
+    if (moved := _same_text_as_before(file)) is not None:
+        address.correct("position", min(max(moved, bounds[0]), bounds[1]))
+        return None
     row.number_input("Position", *bounds, width=160, **in_url("position", position))
 
     for key, shown in {"language": language, "file": file.file_id, "position": position}.items():
@@ -45,7 +49,24 @@ def choose_place(selection: Selection) -> tuple[ScoredFile, int] | None:
             )
             draw_note(Note(text, warning=True))
             break
+    else:
+        address.correct("language", language)
+        address.correct("file", file.file_id)
     return file, position
+
+
+def _same_text_as_before(file: ScoredFile) -> int | None:
+    """Just after a change of run, the position to move to. Its tokenizer may count differently."""
+    position, run = st.query_params.get("position", ""), file.selection.run
+    earlier, earlier_position = st.session_state.get("place", (file, ""))
+    st.session_state["place"] = file, position
+    is_same_link = (earlier.file_id, earlier_position) == (file.file_id, position)
+    if earlier.selection.run == run or not (is_same_link and position.isdecimal()):
+        return None
+    # Its last byte, since a token may begin with the white space before it.
+    offset = earlier.byte_ends().get(int(position))
+    moved = None if offset is None else int(file.byte_ends().searchsorted(offset))
+    return None if moved == int(position) else moved
 
 
 def _resetting(key: str, value: str, *dependants: str) -> dict[str, Any]:

@@ -5,15 +5,12 @@ from collections.abc import Callable
 
 import streamlit as st
 import uvicorn
-from starlette.datastructures import Headers
-from starlette.responses import PlainTextResponse
-from starlette.types import ASGIApp, Receive, Scope, Send
 from streamlit.web.bootstrap import load_config_options
 
 from reports import ReportError
+from reports.screens.access import ADDRESS, guarded
 
-ADDRESS = "127.0.0.1"
-LOCAL_NAMES = (ADDRESS, "localhost")
+LONGEST_REQUEST = 1 << 20  # An address may hold a snippet or a query.
 CONFIG = {
     "server.address": ADDRESS,
     "server.headless": True,
@@ -38,29 +35,14 @@ def listen(port: int) -> socket.socket:
         raise ReportError(f"Cannot use port {port}: {cause}. Name another with --port N.") from None
 
 
-def serve(main: Callable[[], None], listener: socket.socket) -> None:
+def serve(main: Callable[[], None], listener: socket.socket, token: str) -> None:
     """Calls `main` for every page view, until the process is interrupted."""
     app = st.App(main)
     load_config_options({**CONFIG, "server.port": listener.getsockname()[1]})
-    config = uvicorn.Config(_local_only(app), log_level="warning", timeout_graceful_shutdown=2)
+    config = uvicorn.Config(
+        guarded(app, token),
+        log_level="warning",
+        timeout_graceful_shutdown=2,
+        h11_max_incomplete_event_size=LONGEST_REQUEST,
+    )
     uvicorn.Server(config).run([listener])
-
-
-def _local_only(app: ASGIApp) -> ASGIApp:
-    """Refuses other sites' pages, also under a name that they point at this machine.
-
-    Streamlit's own checks cover only WebSockets, and look up the machine's public address.
-    """
-
-    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
-        allowed = scope["type"] == "lifespan" or _is_local(Headers(scope=scope))
-        refusal = PlainTextResponse(f"The reports answer only at {ADDRESS} and localhost.", 403)
-        await (app if allowed else refusal)(scope, receive, send)
-
-    return guarded
-
-
-def _is_local(headers: Headers) -> bool:
-    host = headers.get("host", "")
-    own_origin = f"http://{host}"
-    return host.partition(":")[0] in LOCAL_NAMES and headers.get("origin", own_origin) == own_origin

@@ -3,17 +3,26 @@
 from collections.abc import Sequence
 
 import streamlit as st
-from sqlalchemy import column, func, select
+from sqlalchemy import column
 
 from reports.caveats import key_settings
 from reports.markup import html
 from reports.panels import Note
 from reports.results import Results, Slicing, from_view
-from reports.screens.controls import Widgets, in_url
+from reports.run_labels import run_labels
+from reports.screens import address
+from reports.screens.controls import Widgets, chosen, in_url
 from reports.screens.draw import draw_note
-from reports.selection import Selection, language_labels, run_tags
+from reports.selection import (
+    DEFAULT_SCOPE,
+    SCOPES,
+    Selection,
+    default_excluded,
+    language_labels,
+    run_tags,
+)
 
-SHARED = ("run", "languages", "excluded", "tag")
+SHARED = ("run", "languages", "scope", "excluded", "tag")
 ALL_FILES = ""
 
 
@@ -27,38 +36,52 @@ def draw_navigation(pages: Sequence[st.Page]) -> None:
 
 def choose_selection(results: Results) -> Selection | None:
     """None if there is no run."""
-    query = from_view("runs", "run", "finished").order_by(column("created_at").desc())
+    query = from_view("runs").order_by(column("created_at").desc())
     faults: list[str] = []
     listable = Slicing(results.listable_runs(faults.append))
     for fault in faults:
         draw_note(Note(f"A damaged run is left out. {fault}", warning=True))
-    runs = {
-        run: run if finished else f"{run} (unfinished)"
-        for run, finished in results.fetch(query, listable).frame.itertuples(index=False)
-    }
+    runs = run_labels(results.fetch(query, listable).frame)
     if not runs:
         return None
-    # The default is the newest run when the reader came: one that starts later must not take over.
     newest = next(iter(runs))
-    run = st.query_params.get("run") or st.session_state.setdefault("default-run", newest)
+    if not (run := st.query_params.get("run")):
+        address.correct("run", run := newest)  # One that starts later must not take over a link.
     if run not in runs:
         draw_note(Note(f"There is no run {run!r}, so this is the newest one.", warning=True))
         run = newest
+    st.sidebar.selectbox("Run", list(runs), format_func=runs.__getitem__, **in_url("run", run))
+    scope, languages, tag = _scope(), _languages(results, run), _tag(results, run)
     with st.sidebar:
-        st.selectbox("Run", list(runs), format_func=runs.__getitem__, **in_url("run", run))
-        languages = _languages(results, run)
-    tag = _tag(results, run)
-    with st.sidebar:
-        selection = Selection(results, run, Widgets(), languages, _excluded(results), tag)
-        st.html(html("facts", key_settings(selection)))
+        excluded = _excluded(results)
+        selection = Selection(results, run, Widgets(), languages, excluded, tag, scope=scope)
+        st.html(html("facts", {"Run": run} | key_settings(selection)))
     return selection
+
+
+def _scope() -> str:
+    scope = chosen("scope", SCOPES, DEFAULT_SCOPE)
+    st.sidebar.radio(
+        "Targets",
+        list(SCOPES),
+        format_func=SCOPES.__getitem__,
+        help="White space is frequent and easy, and can hide what happens to the code itself. "
+        "The thesis's figures are over all targets.",
+        **in_url("scope", scope),
+    )
+    return scope
 
 
 def _languages(results: Results, run: str) -> list[str]:
     labels = language_labels(results, run)
-    only = [name for name in labels if name in st.query_params.get("languages", "").split(",")]
+    asked = list(filter(None, st.query_params.get("languages", "").split(",")))
+    only = [name for name in labels if name in asked]
+    if unknown := [name for name in asked if name not in labels]:
+        instead = "that is left out" if only else "all its languages are shown"
+        text = f"This run has no language {', '.join(map(repr, unknown))}, so {instead}."
+        draw_note(Note(text, warning=True))
     if len(labels) > 1:
-        st.pills(
+        st.sidebar.pills(
             "Only these languages",
             list(labels),
             selection_mode="multi",
@@ -84,8 +107,8 @@ def _tag(results: Results, run: str) -> str | None:
 
 
 def _excluded(results: Results) -> str | None:
-    default = results.fetch(select(func.excluded_characters()), Slicing()).frame.iat[0, 0]
-    characters = st.query_params.get("excluded", str(default))
+    default = default_excluded(results)
+    characters = st.query_params.get("excluded", default)
     st.text_input(
         "Excluded characters",
         help="A token of only these and white space is left out of the rankings, and of the "

@@ -212,7 +212,7 @@ def test_another_limit_replaces_that_unit_alone(copy):
         (["complete", "--unit=word"], "one of line, statement, block"),
         (["complete", "--max-tokens=0"], "--max-tokens must be from 1"),
         (["complete", "--lang=go"], "has no Go"),
-        (["ngram", "complete"], "First run: depthlens ngram fit"),
+        (["ngram", "complete"], "depthlens ngram fit --run"),
     ],
 )
 def test_refusals_name_their_cause(original, arguments, cause):

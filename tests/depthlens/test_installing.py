@@ -6,7 +6,7 @@ import subprocess
 import sys
 import zipfile
 from pathlib import Path
-from urllib.request import urlopen
+from urllib.request import HTTPCookieProcessor, build_opener
 
 import pytest
 
@@ -58,6 +58,11 @@ def test_the_wheel_holds_the_sql_studies_and_sample(from_wheel, tiny_model, tmp_
     assert json.loads(answer.communicate()[0]) == [{"n": 18 * 8}]
     with from_wheel("report", "--port=0") as server:
         try:
-            assert urlopen(server.stdout.readline().strip(), timeout=60).status == 200
+            assert (
+                build_opener(HTTPCookieProcessor)
+                .open(server.stdout.readline().strip(), timeout=60)
+                .status
+                == 200
+            )
         finally:
             server.terminate()

@@ -280,7 +280,7 @@ def test_a_folder_of_code_is_enough_and_torch_is_not_imported(tmp_path):
         ("fit --order 11", "from 1 to 10"),
         ("fit --smoothing good-turing", "choose from mle"),
         ("fit --tokens 0", "from 1 to"),
-        ("fit --lang java", "depthlens infer --lang java"),
+        ("fit --lang java", "`depthlens infer` with --lang java"),
         ("fit --source /no/such/folder", "no folder"),
         ("suggest x", "Choose one with --lang"),
         ("suggest x --lang java", "depthlens ngram fit"),

@@ -5,7 +5,7 @@ import json
 import subprocess
 import sys
 from pathlib import Path
-from urllib.request import urlopen
+from urllib.request import HTTPCookieProcessor, build_opener
 
 import altair as alt
 import nbformat
@@ -65,10 +65,12 @@ def test_a_table_is_the_views_rows_for_that_run(project, run):
 def test_every_figure_has_a_name_and_a_wrong_name_lists_them(run):
     names = run.charts()
     assert {"depth/histogram", "overview/scopes", "compare/by-file"} <= set(names)
-    for name in ("depth", "histogram", "depth/histogram"):
+    visible = run.table("predictions")["tier"].gt(0).sum()
+    for name, targets in {"depth": visible, "histogram": 120, "depth/histogram": 120}.items():
         chart = run.chart(name)
         assert isinstance(chart, alt.TopLevelMixin)
-        assert sum(chart.data["predictions"]) == 120
+        assert sum(chart.data["predictions"]) == targets
+    assert visible < 120
     with pytest.raises(depthlens.Error, match=f"no figure 'dept'. It has: {', '.join(names)}"):
         run.chart("dept")
 
@@ -140,9 +142,9 @@ def test_progress_goes_to_the_object_that_is_given(project, run, capsys):
 
 def test_the_reports_are_served_until_they_are_stopped(project, run):
     with depthlens.report(port=0, warehouse=project.warehouse) as server:
-        assert urlopen(server.address, timeout=60).status == 200
+        assert build_opener(HTTPCookieProcessor).open(server.address, timeout=60).status == 200
     with pytest.raises(OSError, match="refused"):
-        urlopen(server.address, timeout=60)
+        build_opener(HTTPCookieProcessor).open(server.address, timeout=60)
 
 
 def test_importing_is_light_and_reading_needs_no_torch(run):

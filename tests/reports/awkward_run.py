@@ -24,7 +24,8 @@ def add_awkward_run(warehouse, name, languages=("go", "java"), layers=4):
     ]
     rows += [row(BEST[0], depth=layers, probability=0.25, deep_null_weight=0.5, **ratios)] * 23
     files = {(language, file): rows for language in languages for file in "fg"}
-    return add_run(warehouse, files, name, layers, model="<b>model</b>", model_fingerprint=name)
+    record = {"model": "<b>model</b>", "model_fingerprint": name, "lens": "fitted"}
+    return add_run(warehouse, files, name, layers, **record)
 
 
 def add_lens_card(warehouse, run, layers=4):

@@ -4,13 +4,11 @@ A test module adds its own run to the `served` warehouse, then calls `visit("dep
 """
 
 import shutil
-import subprocess
-import sys
-from pathlib import Path
 from urllib.parse import urlencode
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
+from servers import Server
 
 from warehouse.layout import Warehouse
 
@@ -23,18 +21,9 @@ def served(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def address(served):
-    command = [sys.executable, "-m", "depthlens", "report", "--port", "0"]
-    with subprocess.Popen(
-        [*command, "--warehouse", served.root],
-        cwd=Path(__file__).parents[2],
-        stdout=subprocess.PIPE,
-        text=True,
-    ) as server:
-        try:
-            yield server.stdout.readline().strip()
-        finally:
-            server.terminate()
+def server(served):
+    with Server(served) as running:
+        yield running
 
 
 @pytest.fixture(scope="session")
@@ -46,28 +35,38 @@ def browser():
         pytest.skip("Browser tests need Chromium or Chrome on PATH.")
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
-        chromium = playwright.chromium.launch(executable_path=executable)
-        context = chromium.new_context(viewport={"width": 1440, "height": 1200})
+        chromium = playwright.chromium.launch(executable_path=executable, args=["--disable-gpu"])
+        context = chromium.new_context(reduced_motion="reduce")
         context.set_default_timeout(PATIENCE_MS)
         yield context
 
 
-@pytest.fixture
-def visit(browser, address):
-    """Opens a page and waits until it is drawn. A traceback, a script error, a dialog or a
-    request to another host fails the test."""
+@pytest.fixture(scope="session")
+def tab(browser, server):
+    """One for all tests, as opening another takes seconds. With it, what went wrong in it."""
     page, faults = browser.new_page(), []
+    browser.request.get(server.printed)  # For the cookie.
 
     def check_host(request):
-        if not request.url.startswith((address, "data:", "blob:", "file:")):
+        if not request.url.startswith((server.address, "data:", "blob:", "file:")):
             faults.append(request.url)
 
     page.on("request", check_host)
     page.on("pageerror", lambda error: faults.append(error))
     page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+    return page, faults
+
+
+@pytest.fixture
+def visit(tab, server):
+    """Opens a page and waits until it is drawn. A traceback, a script error, a dialog or a
+    request to another host fails the test."""
+    page, faults = tab
+    faults.clear()
+    page.set_viewport_size({"width": 1280, "height": 1000})
 
     def open_page(path="", **parameters):
-        page.goto(f"{address}/{path}?{urlencode(parameters)}")
+        page.goto(f"{server.address}/{path}?{urlencode(parameters)}")
         page.locator("[data-drawn], [data-testid=stException]").first.wait_for(state="attached")
         assert page.get_by_test_id("stException").all_inner_texts() == []
         assert page.get_by_text("Page not found").count() == 0
@@ -75,5 +74,4 @@ def visit(browser, address):
 
     yield open_page
     faults += page.get_by_test_id("stException").all_inner_texts()
-    page.close()
     assert faults == []

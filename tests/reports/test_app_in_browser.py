@@ -1,9 +1,8 @@
 """`depthlens report` as a reader meets it."""
 
-import http.client
 import re
 import shutil
-import socket
+from datetime import datetime
 from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
@@ -13,8 +12,6 @@ from playwright.sync_api import expect
 from typed_rows import add_run, row
 
 from depthlens.scoring.tags import store_tags, tag_patterns
-from reports import ReportError
-from reports.screens.server import listen
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -37,20 +34,35 @@ def test_overview_keeps_its_filters_in_the_url(visit):
     expect(panel(page, "null-by-layer").get_by_text("37.5")).to_have_count(2 * 4)
     expect(page.get_by_text("<b>model</b>")).to_be_visible()
     expect(page.get_by_text("Deploy")).to_have_count(0)
-    page.get_by_text("Without white space", exact=True).first.click()
-    expect(panel(page, "accuracy-non-whitespace")).to_contain_text("CodeGPT, as published")
-    page.get_by_test_id("stSidebar").get_by_text("Go", exact=True).click()
-    expect(panel(page, "accuracy-non-whitespace").locator("tbody tr")).to_have_count(1)
-    assert parameters(page) == {"run": "awkward", "scope": "non_whitespace", "languages": "go"}
-
     page.get_by_role("link", name="Depth").click()
-    expect(panel(page, "histogram")).to_contain_text("n = 800 predictions in 2 files")
+    expect(panel(page, "histogram-non-whitespace")).to_contain_text("n = 1,600 predictions")
     expect(panel(page, "lens-card")).to_contain_text("Logit lens")
-    assert parameters(page) == {"run": "awkward", "languages": "go"}
+    page.get_by_test_id("stSidebar").get_by_text("All targets").click()
+    expect(panel(page, "histogram")).to_be_visible()
+    page.get_by_test_id("stSidebar").get_by_text("Go", exact=True).click()
+    expect(panel(page, "histogram")).to_contain_text("n = 800 predictions")
+
+    page.get_by_role("link", name="Overview").click()
+    expect(panel(page, "accuracy-all").locator("tbody tr")).to_have_count(1)
+    assert parameters(page) == {"run": "awkward", "scope": "all", "languages": "go"}
     page.go_back()
-    expect(panel(page, "accuracy-non-whitespace").locator("tbody tr")).to_have_count(1)
+    expect(panel(page, "histogram")).to_contain_text("n = 800 predictions")
     page.go_back()
-    expect(panel(page, "accuracy-non-whitespace").locator("tbody tr")).to_have_count(2)
+    expect(panel(page, "histogram")).to_contain_text("n = 1,600 predictions")
+
+
+def test_a_copied_link_shows_its_run_after_a_newer_one_starts(visit, served):
+    older = add_run(served, {("go", "f"): [row()]}, "older", created_at=datetime(2030, 1, 1))
+    page = visit("depth", languages="go,cobol")
+    expect(page).to_have_url(re.compile("run=older"))
+    newer = add_run(served, {("go", "f"): [row()] * 2}, "newer", created_at=datetime(2031, 1, 1))
+    try:
+        page = visit("depth", **parameters(page))
+        expect(panel(page, "histogram-non-whitespace")).to_contain_text("n = 1 prediction")
+        expect(page.get_by_role("note").first).to_contain_text("no language 'cobol'")
+    finally:
+        older.delete()
+        newer.delete()
 
 
 def test_overview_also_opens_under_its_name_and_with_brackets_in_the_url(visit):
@@ -70,10 +82,11 @@ def test_tokens_stay_text_on_the_page_and_in_its_download(visit):
     expect(ranking.locator("td:nth-child(3) .dl-token")).to_have_text(shown)
 
     ranking.get_by_role("button", name="SQL").click()
-    expect(page.get_by_test_id("stCode")).to_contain_text("FROM token_rankings")
+    expect(page.get_by_test_id("stCode")).to_contain_text("FROM token_tallies")
     page.keyboard.press("Escape")
     with page.expect_download() as download:
         ranking.get_by_role("button", name="CSV").click()
+    assert download.value.suggested_filename == "awkward-go-by-count.csv"
     assert ",'=1+1," in Path(download.value.path()).read_text(encoding="utf-8")
 
     page.get_by_role("textbox", name="Excluded characters").fill("%\\")
@@ -83,6 +96,8 @@ def test_tokens_stay_text_on_the_page_and_in_its_download(visit):
     page.get_by_role("tab", name="Predicted instead").click()
     instead = panel(page, "instead-go").locator("td:nth-child(5) .dl-token")
     expect(instead).to_have_text(SHOWN_INSTEAD * 2)
+    page.get_by_role("columnheader", name="Occurrences").click()
+    expect(instead).to_have_text(SHOWN_INSTEAD[::-1] * 2)
 
 
 def test_a_click_on_a_token_leads_to_its_occurrences_and_on_to_the_explorer(visit):
@@ -123,15 +138,15 @@ def test_a_click_on_a_token_leads_to_its_occurrences_and_on_to_the_explorer(visi
     ],
 )
 def test_every_tab_draws_thirty_layers_of_one_language(visit, path, tabs):
-    page = visit(path, run="deep")
+    page = visit(path, run="deep", scope="all")
     for tab, (name, text) in tabs.items():
-        page.get_by_role("tab", name=tab).click()
+        page.get_by_role("tab", name=tab, exact=True).click()
         expect(panel(page, name)).to_contain_text(text)
     assert parameters(page)["tab"] == tab.lower()
 
 
 def test_an_unknown_run_and_a_damaged_part_give_messages(visit, served):
-    run = add_run(served, {("go", "f"): [row()]}, "damaged")
+    run = add_run(served, {("go", "f"): [row()]}, "damaged", created_at=datetime(2030, 1, 1))
     try:
         next(run.folder.rglob("file_sums.parquet")).write_bytes(b"cut")
         page = visit(run="*gone*")
@@ -155,8 +170,10 @@ def test_a_damaged_run_is_named_and_the_others_are_shown(visit, served):
     run = add_run(served, {("go", "f"): [row()]}, "lost")
     try:
         shutil.rmtree(run.folder / "draws")
-        page = visit(run="sound")
-        expect(page.get_by_role("note")).to_contain_text(re.compile("left out.*lost/draws/go"))
+        page = visit(run="sound", scope="all")
+        expect(page.get_by_role("note").first).to_contain_text(
+            re.compile("left out.*lost/draws/go")
+        )
         expect(panel(page, "accuracy-all")).to_contain_text("100.0")
     finally:
         run.delete()
@@ -165,36 +182,11 @@ def test_a_damaged_run_is_named_and_the_others_are_shown(visit, served):
 def test_the_sidebar_slices_every_number_by_tag(visit, served):
     run = add_run(served, {("go", "f"): [row()], ("go", "g"): [row(correct=False)]}, "tagged")
     store_tags(run, tag_patterns([("hard", "g.*")]))
-    page = visit(run="tagged")
+    page = visit(run="tagged", scope="all")
     expect(panel(page, "accuracy-all")).to_contain_text("2 predictions in 2 files")
     page.get_by_role("combobox", name="Only files with this tag").click()
     page.get_by_role("option", name="hard").click()
     expect(panel(page, "accuracy-all")).to_contain_text("1 prediction in 1 file")
     page.get_by_role("link", name="Depth").click()
-    expect(panel(page, "histogram")).to_contain_text("1 prediction in 1 file")
+    expect(panel(page, "histogram")).to_contain_text("n = 1 prediction")
     assert parameters(page)["tag"] == "hard"
-
-
-@pytest.mark.parametrize(
-    ("headers", "status"),
-    [
-        ({}, 200),
-        ({"Host": "localhost:9000", "Origin": "http://localhost:9000"}, 200),
-        ({"Host": "reports.example"}, 403),
-        ({"Host": "localhost.example"}, 403),
-        ({"Origin": "http://reports.example"}, 403),
-    ],
-)
-def test_only_local_names_are_answered(address, headers, status):
-    connection = http.client.HTTPConnection(urlsplit(address).netloc, timeout=60)
-    connection.request("GET", "/", headers=headers)
-    assert connection.getresponse().status == status
-    connection.close()
-
-
-def test_it_listens_on_loopback_and_names_a_busy_port():
-    with listen(0) as taken:
-        host, port = taken.getsockname()
-        assert (taken.family, host) == (socket.AF_INET, "127.0.0.1")
-        with pytest.raises(ReportError, match=f"port {port}: address already in use.*--port"):
-            listen(port)

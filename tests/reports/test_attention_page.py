@@ -52,6 +52,20 @@ def test_a_stored_prediction_is_reproduced(served, model, stored):
         assert list(drawn) == pytest.approx(list(map(float, expected)), abs=1e-4)
 
 
+def test_a_window_can_stop_early_and_names_its_null_weight(served, model):
+    window, short = show_window(served, "probed", "abcd", 2), show_window(served, "probed", "ab")
+    assert list(window.unread["token"]) == ["c", "d"]
+    assert window.guesses.equals(short.guesses)
+    assert f"null weight {window.attention[1, 1, -1, 0]:.1%}" in head_panel(window, 2, 1).title
+
+
+def test_a_bf16_run_is_drawn(project):
+    project.score(run="narrow", precision="bf16", files=1, predictions=2)
+    window = show_window(Warehouse(project.warehouse), "narrow", "a ÷ b")
+    assert window.attention.sum(-1) == pytest.approx(1, abs=1e-3)
+    assert "÷…" in set(head_panel(window, 1, 0).rows.frame["from_token"].str.strip("·"))
+
+
 def test_a_snippet_that_is_too_long_is_refused(served, model):
     with pytest.raises(ReportError, match="65 tokens, and the model reads 1 to 64"):
         show_window(served, "probed", "x" * 64)
@@ -71,8 +85,15 @@ def test_a_changed_or_missing_model_is_refused(project, tmp_path):
 def test_the_page_runs_on_demand_and_follows_clicks_and_links(visit, stored):
     page = visit("attention", run="probed")
     assert page.locator(".st-key-panel-head").count() == 0
-    page.get_by_role("textbox", name="Code").fill("<b>) )")
-    page.get_by_role("button", name="Run the model").click()
+    box, run = page.get_by_role("textbox", name="Code"), page.get_by_text("Run the model")
+    for snippet, message in [("", "The box is empty"), ("x" * 20_001, "holds 20,001 characters")]:
+        box.fill(snippet)
+        run.click()
+        expect(page.get_by_role("note")).to_contain_text(message)
+        expect(box).to_have_value(snippet)
+    box.fill("<b>) )")
+    run.click()
+    expect(page.locator(".st-key-panel-head")).to_be_visible(timeout=120_000)  # It imports torch.
     labels = page.locator(".st-key-panel-head .mark-text.role-mark text")
     expect(labels).to_have_text(["<s>", *"<b>)·)"] * 4)
     expect(page.locator(".st-key-panel-head .mark-rect.role-mark path")).to_have_count(28)
@@ -80,6 +101,11 @@ def test_the_page_runs_on_demand_and_follows_clicks_and_links(visit, stored):
     page.locator(".st-key-panel-heads [aria-label^='Layer: 3; Head: 1; Null']").click()
     expect(page.get_by_role("heading", name="Layer 3, head 1")).to_be_visible()
     expect(page).to_have_url(re.compile("layer=3&head=1"))
+
+    box.fill("ab")  # It is not sent, and yet what runs is what the box holds.
+    page.locator(".st-key-panel-heads [aria-label^='Layer: 2; Head: 1; Null']").first.click()
+    expect(labels).to_have_text(["<s>", "a", "b"] * 4)
+    expect(box).to_have_value("ab")
 
     target = stored.iloc[2]
     page = visit("attention", run="probed", file=target.file_id, position=target.position)

@@ -32,7 +32,8 @@ def drawn(run):
 def test_the_page_says_what_to_run_before_a_fit_and_after_the_run_grows(tmp_path):
     warehouse = Warehouse(tmp_path / "data")
     run = score(warehouse, tmp_path / "code", 2)
-    assert {note.command for note in drawn(run)} == {"depthlens ngram fit --run baselines --all"}
+    [command] = {note.command for note in drawn(run)}
+    assert command.endswith(f"ngram fit --all --run baselines --warehouse {warehouse.root}")
 
     depthlens.ngram_fit(smoothing="stupid-backoff", order=[1, 2], warehouse=warehouse.root)
     score(warehouse, tmp_path / "code", 3)
@@ -41,6 +42,7 @@ def test_the_page_says_what_to_run_before_a_fit_and_after_the_run_grows(tmp_path
     assert "has grown" in note.text
     panels = {item.name: item for item in rest if isinstance(item, Panel)}
     assert panels["lead"].n == "80 predictions in 2 files"
+    assert any("may be of the scored projects" in getattr(item, "text", "") for item in rest)
     assert "orders-top1" in panels
     assert "orders-perplexity" not in panels
 
@@ -51,8 +53,7 @@ def test_a_model_that_is_never_right_gets_a_note_for_its_shared_predictions(proj
     project.run("ngram", "fit")
     items = drawn(StoredRun(Warehouse(project.warehouse), "wrong"))
     notes = [item.text for item in items if isinstance(item, Note)]
-    assert len(notes) == 3
-    assert all("no right prediction" in note for note in notes)
+    assert sum("no right prediction" in note for note in notes) == 3
 
 
 @pytest.fixture(scope="module")

@@ -1,3 +1,4 @@
+import re
 from itertools import islice
 
 import pytest
@@ -22,7 +23,7 @@ def files(*marks, **columns):
 
 
 def exported(store, run, **choices):
-    selection = Selection(Results(store), run, Controls(**choices))
+    selection = Selection(Results(store), run, Controls(**choices), scope="all")
     return (item for section in PAGE.sections.values() for item in section(selection))
 
 
@@ -30,7 +31,7 @@ def test_the_page_shows_paired_differences_and_what_limits_them(served, visit):
     add_run(served, files("++++", "++--", "+---"), "left")
     add_run(served, files("++--", "+---", "+---"), "right", stride=4)
     add_run(served, files("+", "+", "+"), "retokenised", tokenizer_fingerprint="other")
-    page = visit("compare", run="left")
+    page = visit("compare", run="left", scope="all")
     expect(page.get_by_role("note")).to_have_text(
         [
             "On these files left has better Top-1 than right, by 25.00 points on average. In Go "
@@ -51,7 +52,9 @@ def test_the_page_shows_paired_differences_and_what_limits_them(served, visit):
     )
     expect(page.get_by_text("Bits/byte: retokenised")).to_be_visible()
 
-    page = visit("compare", run="left", other="right", runs="retokenised", metric="top1")
+    page = visit(
+        "compare", run="left", other="right", runs="retokenised", metric="top1", scope="all"
+    )
     expect(cells).to_have_text(
         ["right base", "33.33", "left", "58.33 +25.00", "retokenised", "100.00"]
     )
@@ -89,10 +92,12 @@ def test_it_names_the_better_run_and_opens_on_what_differs(tmp_path):
 
     better = "tuned has better Top-1 than weak in Go, by 68.75 points."
     assert answer("tuned", other="weak") == answer("weak", other="tuned") == better
-    assert answer("logit", other="tuned").startswith("On these files tuned has higher MRR than")
+    assert answer("logit", other="tuned").startswith(
+        "On these files tuned has higher depth MRR than"
+    )
     assert answer("tuned", other="twin") == "The runs have the same Top-1."
     assert answer("tuned", other="weak", runs=["logit"], metric="mrr").startswith(
-        "Of the 2 runs beside the base, tuned has the highest MRR"
+        "Of the 2 runs beside the base, tuned has the highest depth MRR"
     )
     with pytest.raises(ReportError, match=r"cannot be 'top2' here\. It can be: top1, mrr"):
         answer("tuned", metric="top2")
@@ -107,7 +112,7 @@ def test_nothing_in_common_says_what_to_do(tmp_path, other, message):
     add_run(Warehouse(tmp_path), other, "b", context=5)
     [note] = exported(Warehouse(tmp_path), "a")
     assert message in note.text
-    assert note.command.startswith(f"depthlens infer --like a --warehouse {tmp_path}")
+    assert re.search(f"depthlens infer --like a .*--warehouse {tmp_path}$", note.command)
 
 
 def test_every_difference_between_the_runs_is_listed(tmp_path):
@@ -134,12 +139,12 @@ def test_the_overview_says_which_languages_differ_and_whether_syntax_explains_it
     }
     add_run(Warehouse(tmp_path), typed, "a")
     answer, panel, *_ = between_languages.tests(
-        Selection(Results(Warehouse(tmp_path)), "a", Controls())
+        Selection(Results(Warehouse(tmp_path)), "a", Controls(), scope="all")
     )
     assert answer.text == (
-        "All tokens: Top-1 differs significantly in 1 of 1 pair of languages, and in 0 of those "
-        "also with one mix of syntax classes. The widest gap is 70.00 points, where Java has "
-        "better Top-1 than Go."
+        "All targets: Java has better Top-1 than Go, with a difference of 70.00 points "
+        "[56.91, 83.09]. The gap is beyond noise in 1 of 1 pair of languages, and in 0 of those "
+        "also with one mix of syntax classes."
     )
     assert [[cell.text for cell in line] for line in panel.table.cells] == [
         ["Java", "Go", "70.00", "<0.001*", "0.00", "1.000"]

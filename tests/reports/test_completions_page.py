@@ -57,7 +57,9 @@ def test_each_tab_opens_with_an_answer_that_the_rows_bear_out(served, written):
     assert mistakes.startswith(share(where="not exact", of=f"wrong_syntax = '{name}'"))
     assert lead.endswith(f"kneser-ney-5, writes {share('ngram_completions')}.")
     for panel in panels.values():
-        assert panel.chart.to_dict() if panel.table is None else latex_table(panel, panel.table)
+        assert (
+            panel.chart.to_dict() if panel.table is None else latex_table(panel, panel.table, "a")
+        )
 
 
 def test_thin_data_get_no_answer(served, written):

@@ -33,6 +33,15 @@ def test_every_table_and_figure_comes_with_its_rows(exported):
     assert all(path.read_bytes().startswith(b"%PDF") for path in exported.glob("*/*.pdf"))
 
 
+def test_depth_is_exported_with_its_lens_and_with_and_without_white_space(exported):
+    for name in ("depth/histogram", "depth/histogram-non-whitespace"):
+        assert "Lens: fitted." in (exported / f"{name}.svg").read_text()
+        with (exported / f"{name}.csv").open(newline="") as file:
+            assert {row["lens"] for row in csv.DictReader(file)} == {"fitted"}
+    table = (exported / "overview" / "accuracy-all.tex").read_text()
+    assert "Lens: fitted." in table and r"\label{tab:overview-accuracy-all}" in table
+
+
 def test_the_heatmap_shows_three_eighths_in_every_layer(exported):
     figure = ElementTree.parse(exported / "null-attention" / "null-by-layer.svg")
     labels = [text.text for text in figure.iter("{http://www.w3.org/2000/svg}text")]
@@ -88,6 +97,9 @@ def test_the_report_opens_offline_and_shows_tokens_literally(exported, browser):
     assert min(widths) > 0
     assert set(requests) <= {"file", "data"}
     assert page.locator("script, b").count() == 0
+    page.emulate_media(media="print")
+    page.set_viewport_size({"width": 700, "height": 1000})  # A4, less its margins.
+    assert page.evaluate("document.documentElement.scrollWidth") <= 700
     page.close()
 
 

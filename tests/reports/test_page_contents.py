@@ -8,6 +8,7 @@ from reports.caveats import caveats
 from reports.pages import depth, null_attention, overview, rankings
 from reports.panels import Note, Panel
 from reports.results import Results, Slicing, current_results, from_view
+from reports.sections import items_of
 from reports.selection import Controls, Selection
 from warehouse import WarehouseError, schemas
 from warehouse.layout import Warehouse
@@ -51,10 +52,13 @@ def add_draw(run, language, **columns):
         run.publish(part, Label(language, ("x", "y")))
 
 
+def panels(section, selection):
+    return {item.name: item for item in items_of(section, selection) if isinstance(item, Panel)}
+
+
 def test_overview_sets_the_published_figures_beside_the_run(store):
-    java, go = texts(next(overview.summary(select(store, "awkward"))))
-    top1 = f"{100 * 268 / 400:.1f}"
-    assert java[:4] + java[-2:] == ["Java*", "high", "2", top1, "69.20", "16.93"]
+    java, go = texts(next(overview.beside_the_thesis(select(store, "awkward"))))
+    assert java[:3] + java[-2:] == ["Java*", "high", f"{100 * 268 / 400:.1f}", "69.20", "16.93"]
     assert go[:2] + go[-2:] == ["Go*", "low", "67.94", "12.35"]
 
 
@@ -76,7 +80,8 @@ def test_ranking_by_rate_leaves_out_rare_tokens(tmp_path):
     warehouse = Warehouse(tmp_path)
     rows = [row("common"), row("common", depth=2)] * 30 + [row("sure")] * 10 + [row("rare")] * 9
     add_run(warehouse, {("go", "f"): rows})
-    by_count, by_rate = rankings.rankings(select(warehouse, "run"))
+    found = panels(rankings.rankings, select(warehouse, "run"))
+    by_count, by_rate = found["by-count"], found["by-rate"]
     assert texts(by_count) == [["1", "common", ""], ["2", "sure", ""], ["3", "rare", ""]]
     assert texts(by_rate) == [["1", "sure", ""], ["2", "common", ""]]
     assert [cells[1].note for cells in by_rate.table.cells] == ["100%", "50%"]
@@ -92,11 +97,12 @@ def test_the_sql_shown_gives_the_rows_shown(store):
 
 
 def test_the_depth_page_shows_the_lens_card_or_how_to_make_it(store):
-    *_, card = depth.depths(select(store, "awkward"))
-    *_, missing = depth.depths(select(store, "least"))
+    *_, verdict, card = depth.depths_and_lens(select(store, "awkward"))
+    *_, missing = depth.depths_and_lens(select(store, "least"))
     assert card.n == "1,234 tokens in 3 files"
     assert isinstance(missing, Note)
-    assert missing.command.startswith("depthlens lens check --run least --warehouse ")
+    assert "in 3 of 3 inner layers, with a mean KL of 1.00 nats against 2.00" in verdict.text
+    assert "depthlens lens check --run least --warehouse " in missing.command
 
 
 def test_sample_and_unfinished_runs_are_marked(store, tmp_path):
@@ -109,7 +115,7 @@ def test_sample_and_unfinished_runs_are_marked(store, tmp_path):
     assert "sample for Go. That code is model-written" in sample.text
     assert "Java 0 of 2, Go 1 of 3" in unfinished.text
     assert selection.labels == {"go": "Go"}
-    assert next(overview.summary(selection)).table.cells[0][0].note == "unfinished"
+    assert overview.accuracy_table(selection, "all").table.cells[0][0].note == "unfinished"
     assert list(caveats(select(store, "awkward"))) == []
 
 

@@ -21,8 +21,14 @@ def test_queries_examples_errors_and_the_view_browser(served, visit):
         assert [line[0] for line in csv.reader(file)][1:7] == [*TRICKY[:5], "'=1+1"]
 
     page.get_by_role("combobox", name="Views").fill("depth_histogram")
-    page.get_by_role("option", name="depth_histogram").click()
+    page.get_by_role("option", name="depth_histogram", exact=True).click()
     expect(page.locator(".dl-view")).to_contain_text("mean_probability double The model's mean")
+
+    page.get_by_role("textbox", name="Query").fill("select 1234567::double")
+    page.get_by_test_id("stSidebar").get_by_text("All targets").click()
+    expect(page).to_have_url(re.compile("scope=all"))
+    page.get_by_role("button", name="Run", exact=True).click()
+    expect(page.locator(".dl-table td")).to_have_text(["1234567.0"])
 
     page.get_by_role("textbox", name="Query").fill('select "<i>" from runs')
     page.get_by_role("button", name="Run", exact=True).click()

@@ -73,7 +73,7 @@ def test_a_failure_leaves_no_file(store, tmp_path):
 
 
 def test_a_missing_warehouse_or_folder_is_named(store, tmp_path):
-    with pytest.raises(WarehouseError, match="no warehouse"):
+    with pytest.raises(WarehouseError, match="no run in"):
         write_snapshot(Warehouse(tmp_path / "none"), tmp_path / "out.duckdb")
     with pytest.raises(WarehouseError, match="no folder"):
         write_snapshot(store, tmp_path / "none" / "out.duckdb")

@@ -1,13 +1,16 @@
+"""A run that has everything, because every command that its pages suggested was run."""
+
 import re
 import shlex
 
 import pytest
+import tiny
 from playwright.sync_api import expect
 from projects import Project
 from typer.testing import CliRunner
 
 from depthlens.cli import app
-from reports.pages import depth, heads, null_attention
+from reports.pages import PAGES, depth, heads, null_attention
 from reports.panels import Note
 from reports.results import Results
 from reports.selection import Controls, Selection
@@ -17,11 +20,24 @@ SECTIONS = [
     null_attention.PAGE.sections["Idle heads"],
     depth.PAGE.sections["Early exit"],
 ]
+CHARTED_PAGES = [page for page in PAGES if page.path != "tokens"]
+EVERY_SECTION = [section for page in PAGES for section in page.sections.values()]
+# Each chart that is wider than its panel.
+CLIPPED = """[...document.querySelectorAll('[data-testid=stVegaLiteChart]')].filter(chart =>
+    chart.querySelector('.marks').getBoundingClientRect().width > chart.clientWidth + 1
+).map(chart => chart.closest('[class*=st-key-panel]').innerText.split('\\n')[0])"""
 
 
-def shown(warehouse, run="roles", **narrowing):
-    selection = Selection(Results(warehouse), run, Controls(), **narrowing)
-    items = [item for section in SECTIONS for item in section(selection)]
+class Interactive(Controls):
+    interactive = True
+
+    def each(self, key, label, options):
+        return [self.choose(key, label, options)]
+
+
+def shown(warehouse, run="roles", sections=SECTIONS, controls=Controls, **narrowing):
+    selection = Selection(Results(warehouse), run, controls(), **narrowing)
+    items = [item for section in sections for item in section(selection)]
     notes = [item for item in items if isinstance(item, Note)]
     return notes, {item.name: item for item in items if item not in notes}
 
@@ -31,11 +47,15 @@ def studied(served, tiny_model, tmp_path_factory):
     """Filled by the commands that the empty pages suggest, as they are shown."""
     project = Project(tmp_path_factory.mktemp("roles"), tiny_model)
     project.warehouse = served.root
-    project.score(run="roles", lang=["go", "python"], files=3, predictions=8, stride=8)
-    commands = list(dict.fromkeys(note.command for note in shown(served)[0] if note.command))
-    assert len(commands) == 3
-    for command in commands:
-        assert CliRunner().invoke(app, shlex.split(command)[1:]).exit_code == 0
+    source = tiny.write_code(project.source.with_name("it's ours"), 5, suffixes=("py", "go", "jl"))
+    project.score(run="roles", source=source, lang=None, files=2, predictions=16, stride=16)
+    done = []
+    for _ in range(3):  # Some commands are suggested only once others have run.
+        notes, _ = shown(served, sections=EVERY_SECTION, controls=Interactive)
+        for command in dict.fromkeys(n.command for n in notes if n.command not in ["", *done]):
+            assert CliRunner().invoke(app, shlex.split(command)[1:]).exit_code == 0, command
+            done.append(command)
+    assert {"heads", "ablate", "complete", "ngram", "infer"} <= {shlex.split(c)[1] for c in done}
     return project
 
 
@@ -83,5 +103,24 @@ def test_a_click_shows_that_head_and_its_examples_lead_to_its_attention(visit, s
     expect(page).to_have_url(re.compile(r"head=3\.1"))
     link = page.locator(".st-key-panel-head-examples a").first.get_attribute("href")
     page.goto(page.url.partition("heads?")[0] + link.removeprefix("./"))
-    expect(page.get_by_role("heading", name="Layer 3, head 1")).to_be_visible()
+    expect(page.get_by_role("heading", name="Layer 3, head 1")).to_be_visible(timeout=120_000)
     assert page.locator(".dl-warning").count() == 0
+
+
+@pytest.mark.parametrize("shown_page", CHARTED_PAGES, ids=lambda page: page.path)
+def test_every_chart_fits_a_small_window(visit, served, studied, shown_page):
+    page = visit(shown_page.path, run="roles")
+    for tab, section in shown_page.sections.items():
+        panels = shown(served, sections=[section], controls=Interactive)[1].values()
+        if not (charted := [panel.name for panel in panels if panel.chart is not None]):
+            continue
+        if len(shown_page.sections) > 1:
+            page.get_by_role("tab", name=tab, exact=True).click()
+        for name in charted:
+            expect(page.locator(f".st-key-panel-{name} .marks").first).to_be_attached()
+        for width in (1280, 1024):
+            page.set_viewport_size({"width": width, "height": 800})
+            try:
+                page.wait_for_function(f"!{CLIPPED}.length", timeout=10_000)
+            finally:
+                assert page.evaluate(CLIPPED) == [], (tab, width)

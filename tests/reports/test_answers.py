@@ -1,0 +1,134 @@
+"""The sentences that pages open with, and the defaults behind them, on worked examples."""
+
+import pandas as pd
+import pytest
+from typed_rows import add_run, row
+
+import depthlens
+from reports.pages import depth, occurrences, rankings, syntax
+from reports.pages.baseline_overlap import best_baselines
+from reports.results import Results, Rows
+from reports.run_labels import run_labels
+from reports.selection import Controls, Selection
+from reports.verdicts import Effect
+from warehouse.layout import Warehouse
+
+
+class Typed(Controls):
+    interactive = True
+
+    def text(self, key, label, default=""):
+        return self._answers[key]
+
+    def each(self, key, label, options):
+        return [self.choose(key, label, options)]
+
+
+@pytest.fixture(scope="module")
+def store(tmp_path_factory):
+    """White space is always right at depth 1. Other targets settle at 3, or at 3 to 4 if wrong."""
+    warehouse = Warehouse(tmp_path_factory.mktemp("answers"))
+    blank, name = row(" ", syntax="whitespace"), row("name", depth=3)
+    common = [blank, blank, row("\t", syntax="whitespace"), row(" }", depth=3), row("}", depth=3)]
+    files = {
+        ("go", "f"): [*common, name, row("return", False, depth=3)],
+        ("go", "g"): [*common, name, row("return", False, depth=4), row("·", False, depth=4)],
+        ("java", "h"): [name, row("a", False), row("b", False)],
+    }
+    add_run(warehouse, files)
+    return warehouse
+
+
+def select(store, scope="non_whitespace", only=("go",), **answers):
+    return Selection(Results(store), "run", Typed(**answers), only, scope=scope)
+
+
+def test_depth_opens_without_white_space_and_says_what_that_changes(store):
+    opening = depth.depth_answer(select(store)).text
+    assert "layer 3.0 of 4 on average (without white space, through the lens 'logit')" in opening
+    assert "within noise" in opening
+    assert "layer 2.0 of 4" in depth.depth_answer(select(store, "all")).text
+    query = "select gap, gap_high - gap from depth_gaps where language = 'go' order by scope"
+    gaps = depthlens.sql(query, warehouse=store.root).to_numpy()
+    # Each file moves the wrong depth, 11/3, by 2/9, and with one degree of freedom t is 12.706.
+    assert gaps[[0, 2]].ravel() == pytest.approx([5 / 3, 12.706 * 4 / 9, 2 / 3, 5.647], abs=1e-3)
+
+
+def test_a_scoped_view_equals_the_documented_one_on_those_targets_alone(store, tmp_path):
+    rows = [row(" }", depth=3), row("}", depth=3), row("name", depth=3)]
+    files = {
+        ("go", "f"): [*rows, row("return", False, depth=3)],
+        ("go", "g"): [*rows, row("return", False, depth=4), row("·", False, depth=4)],
+    }
+    add_run(Warehouse(tmp_path), files)
+    ours, alone = depthlens.connect(store.root), depthlens.connect(tmp_path)
+    for view in ("depth_histogram", "calibration", "syntax_accuracy", "null_correlations"):
+        scoped = f"{view}_by_scope where scope = 'non_whitespace' and language = 'go'"
+        expected = alone.sql(f"from {view} order by all").fetchall()
+        assert (
+            ours.sql(f"select * exclude (scope) from {scoped} order by all").fetchall() == expected
+        )
+
+
+def test_a_verdict_names_clear_gaps_and_how_many_files_the_others_need():
+    frame = pd.DataFrame(
+        [
+            ("Go", 8, 3, 2, 4),
+            ("C", 8, -2, -3, -1),
+            ("Java", 8, 0, -2, 2),
+            ("Julia", 1, 5, None, None),
+        ],
+        columns=["label", "units", "gap", "gap_low", "gap_high"],
+    )
+    assert Effect("gap", "It leads", "It trails", "points", 1).verdict(frame) == (
+        "It leads in Go, by 3.0 points [2.0, 4.0]. It trails in C, by 2.0 points [1.0, 3.0]. "
+        "In Java any gap is within noise. About 40 files or repositories in each language would "
+        "show a gap of 1 points. In Julia the data are too thin for an interval, which needs two "
+        "files or repositories."
+    )
+
+
+def test_thin_rankings_open_on_any_depth_and_mark_ties(store):
+    opening, panel = rankings.rankings(select(store))
+    assert opening.text.startswith("The token that is missed most is “return” in Go: 2 times in 2.")
+    assert [cells[2].note for cells in panel.table.cells] == ["(2)", "(1)"]
+    _, panel = rankings.rankings(select(store, only=["java"], depths="first"))
+    assert [(c[2].text, c[2].note) for c in panel.table.cells] == [("a", "(=1)"), ("b", "(=1)")]
+    _, dropped = rankings.rankings(select(store, order="rate"))
+    assert (
+        dropped.text == "No token of Go is ranked for any depth, among those with 10 occurrences."
+    )
+
+
+@pytest.mark.parametrize(
+    ("typed", "found"),
+    [("}", [" }", "}"]), ("·}", [" }"]), (" }", [" }"]), ("→", ["\t"]), ("·", [" ", "·"])],
+)
+def test_a_token_is_found_as_it_is_shown(store, typed, found):
+    [panel] = occurrences.occurrences(select(store, token=typed))
+    assert sorted(set(panel.rows.frame["target"])) == found
+    assert set(panel.rows.frame["path"]) == {"f.txt", "g.txt"}
+
+
+def test_units_that_agree_exactly_give_no_interval(tmp_path):
+    add_run(Warehouse(tmp_path), {("go", name): [row()] for name in "fgh"})
+    *_, panel = syntax.lexemes(select(Warehouse(tmp_path)))
+    assert {cell.note for cell in panel.table.cells[0] if cell.text == "100.0"} == {""}
+
+
+def test_baselines_are_ranked_on_the_same_languages():
+    class Fitted:
+        def read(self, *arguments):
+            rows = [("a", "go", 0.5), ("a", "c", 0.1), ("b", "go", 0.4), ("b", "c", 0.1)]
+            rows += [("easy-only", "go", 0.45)]
+            return Rows(pd.DataFrame(rows, columns=["baseline", "language", "top1"]), "")
+
+    assert best_baselines(Fitted()) == ["a", "b", "easy-only"]
+
+
+def test_runs_with_default_names_are_called_by_what_differs(store):
+    runs = pd.concat([depthlens.runs(warehouse=store.root)] * 4, ignore_index=True)
+    runs["run"] = ["mine", *(f"gpt2-src-stride4-{digit * 6}" for digit in "123")]
+    runs["lens"] = ["other", "auto", "/lenses/fitted", "/lenses/fitted"]
+    labels = ["mine", "lens auto", "222222: lens fitted", "333333: lens fitted"]
+    assert list(run_labels(runs).values()) == labels
