@@ -1,5 +1,5 @@
 # make infer LANG=cpp      also: STUDY= SOURCE= MODEL= FILES= RUN= ARGS="--stride 1"
-# make demo                all languages, baselines, then the reports
+# make demo                fills every page from the sample, then opens the reports
 # make report | sql | test | lint
 # make bench               SOURCE=DIR measures on real code, and adds n-grams and ingest
 
@@ -17,7 +17,9 @@ SETTINGS := $(call flag,--study,STUDY) $(call flag,--files,FILES)
 SETTINGS += $(call flag,--source,SOURCE) $(call flag,--model,MODEL)
 MORE := $(call given,ARGS)
 CORPUS := $(if $(call given,SOURCE),$(call quoted,$(call given,SOURCE)))
-DEMO := --run=$(call quoted,$(or $(call given,RUN),demo))
+DEMO_RUN := $(call quoted,$(or $(call given,RUN),demo))
+DEMO := --run=$(DEMO_RUN)
+DEMO_LANGUAGE := $(or $(firstword $(LANGUAGES)),$(if $(CORPUS),,--lang=go))
 
 ifeq ($(origin LANG),command line)
 override LANG := C.UTF-8
@@ -49,7 +51,13 @@ infer: install
 
 demo: install
 	$(DEPTHLENS) infer $(LANGUAGES) $(SETTINGS) $(DEMO) $(MORE)
+	$(DEPTHLENS) infer --like=$(DEMO_RUN) --lens=logit --run=$(DEMO_RUN)-logit
 	$(DEPTHLENS) ngram fit --all $(DEMO)
+	$(DEPTHLENS) heads $(DEMO)
+	$(DEPTHLENS) ablate --files=2 $(DEMO)
+	$(DEPTHLENS) ablate --each-head --files=1 $(DEMO_LANGUAGE) $(DEMO)
+	$(DEPTHLENS) complete $(DEMO)
+	$(DEPTHLENS) ngram complete $(DEMO)
 	$(DEPTHLENS) report
 
 report sql: install
@@ -69,6 +77,9 @@ bench: install
 	$(BIN)/python -m benchmarks.functions $(CORPUS)
 	$(BIN)/python -m benchmarks.ablation $(CORPUS)
 	$(BIN)/python -m benchmarks.ablation $(CORPUS)
+	$(BIN)/python -m benchmarks.completions $(CORPUS)
+	$(BIN)/python -m benchmarks.host $(CORPUS)
+	$(BIN)/python -m benchmarks.memory
 	$(BIN)/python -m benchmarks.warehouse
 	$(BIN)/python -m benchmarks.crowded
 	$(if $(CORPUS),$(BIN)/python -m benchmarks.ngram $(CORPUS))
