@@ -57,7 +57,7 @@ demo: install
 	$(DEPTHLENS) ablate --files=2 $(DEMO)
 	$(DEPTHLENS) ablate --each-head --files=1 $(DEMO_LANGUAGE) $(DEMO)
 	$(DEPTHLENS) complete $(DEMO)
-	$(DEPTHLENS) ngram complete $(DEMO)
+	$(DEPTHLENS) ngram complete --baseline=kneser-ney-5 --baseline=cache-5 $(DEMO)
 	$(DEPTHLENS) report
 
 report sql: install
