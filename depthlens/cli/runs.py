@@ -27,7 +27,8 @@ LANGUAGES = """
 ACCURACY = """
     select label as language, scope, files, accuracy.predictions,
         format('{:.1f}', 100 * top1) as "Top-1 %",
-        coalesce(format('{:.1f} to {:.1f}', 100 * top1_low, 100 * top1_high), '') as "95% interval",
+        if(top1_high - top1_low > 1e-6, format('{:.1f} to {:.1f}', 100 * top1_low, 100 * top1_high),
+            '') as "95% interval",
         format('{:.1f}', 100 * mrr) as "depth MRR %",
         format('{:.1f}', 100 * inverse_mean_depth) as "1/mean depth %",
         format('{:.1f}', 100 * rank_mrr) as "rank MRR %",
