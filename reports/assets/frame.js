@@ -14,6 +14,13 @@ function correctAddress(parameters) {
   redraw();
 }
 
+function completeAddress(parameters) {
+  const address = new URL(location);
+  const missing = Object.entries(parameters).filter(([key]) => !address.searchParams.has(key));
+  for (const [key, value] of missing) address.searchParams.set(key, value);
+  if (missing.length) history.replaceState(history.state, "", address);
+}
+
 function sortKey(cell) {
   const text = cell.querySelector("span").textContent;
   if (!cell.classList.contains("dl-number") || cell.querySelector(".dl-token")) return text;
@@ -51,5 +58,6 @@ export default function ({ data }) {
     document.addEventListener("keydown", sortOnRequest);
     redrawOnReconnecting();
   }
-  correctAddress(data.corrections);
+  completeAddress(data.stated);
+  correctAddress(data.corrected);
 }

@@ -81,10 +81,11 @@ def _choose_head(selection: Selection, window: ShownWindow) -> tuple[int, int]:
     """At first, a head whose null ratio is near the 3/8 of the thesis's Figure 3."""
     layers, heads = window.null_ratios.shape
     nearest = divmod(int(np.abs(window.null_ratios - 3 / 8).argmin()), heads)
-    layer = _from_url("layer", range(1, layers + 1), nearest[0] + 1)
-    head = _from_url("head", range(heads), nearest[1])
-    address.correct("layer", layer)  # So the head stays when the window changes.
-    address.correct("head", head)
+    first = st.session_state.setdefault(f"first-head-{selection.run}", nearest)  # It then stays.
+    layer = _from_url("layer", range(1, layers + 1), first[0] + 1)
+    head = _from_url("head", range(heads), first[1])
+    address.state("layer", layer)
+    address.state("head", head)
     panel = heads_panel(window, layer, head)
     key = f"heads-{layer}-{head}"  # A new chart, so that its last click does not linger.
 

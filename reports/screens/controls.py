@@ -49,8 +49,8 @@ class Widgets(Controls):
         self, key: str, label: str, options: Mapping[str, str], default: str | None = None
     ) -> str:
         value = chosen(key, options, default)
-        if len(options) > 1 and key in FOLLOWS_DATA and key not in st.query_params:
-            address.correct(key, value)
+        if len(options) > 1 and key in FOLLOWS_DATA:
+            address.state(key, value)
         if len(options) == 1:
             return value
         shared = {"format_func": options.get, **in_url(key, value)}

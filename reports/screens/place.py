@@ -50,8 +50,8 @@ def choose_place(selection: Selection) -> tuple[ScoredFile, int] | None:
             draw_note(Note(text, warning=True))
             break
     else:
-        address.correct("language", language)
-        address.correct("file", file.file_id)
+        address.state("language", language)
+        address.state("file", file.file_id)
     return file, position
 
 

@@ -46,7 +46,8 @@ def choose_selection(results: Results) -> Selection | None:
         return None
     newest = next(iter(runs))
     if not (run := st.query_params.get("run")):
-        address.correct("run", run := newest)  # One that starts later must not take over a link.
+        # It is the newest when the reader came. One that starts later must not take over.
+        address.state("run", run := st.session_state.setdefault("first-run", newest))
     if run not in runs:
         draw_note(Note(f"There is no run {run!r}, so this is the newest one.", warning=True))
         run = newest

@@ -100,7 +100,7 @@ def test_the_page_runs_on_demand_and_follows_clicks_and_links(visit, stored):
 
     page.locator(".st-key-panel-heads [aria-label^='Layer: 3; Head: 1; Null']").click()
     expect(page.get_by_role("heading", name="Layer 3, head 1")).to_be_visible()
-    expect(page).to_have_url(re.compile("layer=3&head=1"))
+    expect(page).to_have_url(re.compile("layer=3.*head=1"))
 
     box.fill("ab")  # It is not sent, and yet what runs is what the box holds.
     page.locator(".st-key-panel-heads [aria-label^='Layer: 2; Head: 1; Null']").first.click()
