@@ -135,7 +135,7 @@ def _write_record(run: StoredRun, vocabulary: Vocabulary) -> None:
     names = ["model", "tokenizer", "model_revision", "model_fingerprint", "tokenizer_fingerprint"]
     record = {
         **dict.fromkeys(names, "generated"),
-        **dict.fromkeys(["lens", "lens_fingerprint"], "logit"),
+        **dict.fromkeys(["lens", "lens_fingerprint"], "generated"),
         **{"layers": LAYERS, "heads": HEADS, "context": CONTEXT, "predictions_per_file": TARGETS},
         **{"stride": 1, "precision": "fp32", "seed": 0, "null_threshold": 0.9, "created_at": WHEN},
         **{"start_token": None, "min_context": CONTEXT, "keep_comments": False},
