@@ -76,7 +76,6 @@ bench: install
 	$(BIN)/python -m benchmarks.inference $(CORPUS)
 	$(BIN)/python -m benchmarks.functions $(CORPUS)
 	$(BIN)/python -m benchmarks.ablation $(CORPUS)
-	$(BIN)/python -m benchmarks.ablation $(CORPUS)
 	$(BIN)/python -m benchmarks.completions $(CORPUS)
 	$(BIN)/python -m benchmarks.host $(CORPUS)
 	$(BIN)/python -m benchmarks.memory

@@ -65,6 +65,7 @@ class ReadyScores:
 def use_cores(cores: set[int]) -> None:
     for thread in psutil.Process().threads():
         os.sched_setaffinity(thread.id, cores)
+    torch.set_num_threads(len(cores))  # More would spin while they wait for each other.
 
 
 def measure(source: str | Path, files: int, folder: Path, cores: set[int]) -> list[object]:

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from inference.heads.tasks import FileTrials, SweepTask, TrialSlice
 from inference.model.devices import needing_memory
+from inference.model.lanes import map_in_lanes
 from inference.model.traced import TracedModel
 from inference.scoring.plan import Window, plan_windows, window_tokens
 from inference.tasks import Advance, Slice
@@ -33,7 +34,6 @@ class Sweeper:
             self._model.require_numbers(losses)
             yield FileTrials(piece.file_id, hits.astype(bool), losses, self._model.machine)
 
-    @torch.no_grad()
     def _window(self, piece: TrialSlice, window: Window, advance: Advance) -> Tensor:
         """Hits and losses [2, 1 + trials, targets]."""
         model, trials = self._model, piece.trials
@@ -45,15 +45,20 @@ class Sweeper:
         # Trials that begin in the same layer share a batch, which then starts there.
         order = sorted(range(len(trials)), key=lambda trial: min(trials[trial], default=()))
         size = self._batch_size or max(1, BATCH_ROWS[model.device.type] // window.length)
-        for start in range(0, len(order), size):
-            batch = [trials[trial] for trial in order[start : start + size]]
-            states = model.resume(ids, intact, batch, self._means)
-            scores += [self._score(rows, targets) for rows in states]
-            done = window.targets * (start + len(batch)) // len(trials)
+        batches = [order[start : start + size] for start in range(0, len(order), size)]
+
+        def try_out(batch: list[int]) -> list[Tensor]:
+            states = model.resume(ids, intact, [trials[trial] for trial in batch], self._means)
+            return [self._score(rows, targets) for rows in states]
+
+        for batch_scores in map_in_lanes(try_out, batches, model.device):
+            scores += batch_scores
+            done = window.targets * (len(scores) - 1) // len(trials)
             advance(done - shown)
             shown = done
         return torch.stack([scores[row] for row in chain([0], 1 + np.argsort(order))], dim=1)
 
+    @torch.no_grad()
     def _score(self, states: Tensor, targets: Tensor) -> Tensor:
         """From the last block's states [N, D], hits and losses [2, N]."""
         chunks = []

@@ -65,6 +65,11 @@ def has_plain_mlp(block: nn.Module) -> bool:
     return type(getattr(block, "mlp", None)).__name__.endswith("MLP")
 
 
+def keeps_state(module: nn.Module) -> bool:
+    """LongRoPE stores the frequencies that suit a window's length, and then reads them."""
+    return "longrope" in str(getattr(module, "rope_type", None))
+
+
 def blocks_are_alike(trunk: Any) -> bool:
     """So that one compiled graph serves them. Routing to experts depends on the data."""
     has_experts = getattr(trunk.config, "num_experts_per_tok", None)

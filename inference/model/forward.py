@@ -15,6 +15,7 @@ from transformers import AttentionInterface
 
 from inference.model import anatomy
 from inference.model.kernels import Kernel
+from inference.model.lanes import stop_if_abandoned
 
 ATTENTION = "depthlens"
 # Is shown each layer (from 0) with its query [B, H, T, D], key [B, G, T, D] and scale.
@@ -74,6 +75,8 @@ def connect(trunk: Any) -> None:
     trunk.set_attn_implementation(ATTENTION)
     for module in trunk.modules():  # Those with which transformers records outputs do not compile.
         module._forward_hooks.clear()
+        if anatomy.keeps_state(module):
+            module.forward = partial(_one_at_a_time, threading.Lock(), module.forward)
     blocks: Any = anatomy.blocks(trunk)
     if anatomy.has_plain_mlp(blocks[-1]):
         blocks[-1].mlp = _KeptRowsOnly(blocks[-1].mlp)
@@ -90,7 +93,13 @@ def stock_forward(block: Any, /, *args: Any, **kwargs: Any) -> Any:
     return type(block).forward(block, *args, **kwargs)
 
 
+def _one_at_a_time(turn: Any, forward: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    with turn:
+        return forward(*args, **kwargs)
+
+
 def _block(layer: int, forward: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    stop_if_abandoned()
     entering = args[0] if args else kwargs["hidden_states"]
     return _thread.running.run_block(layer, entering, partial(forward, *args, **kwargs))
 

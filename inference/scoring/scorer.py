@@ -8,6 +8,7 @@ from torch import Tensor
 
 from inference import InferenceError
 from inference.lens.translators import Lens
+from inference.model.lanes import map_in_lanes
 from inference.model.support import require_context
 from inference.model.traced import TracedModel
 from inference.readout import Readout, null_ratios
@@ -76,8 +77,8 @@ class Scorer:
         """A GPU is given the next step before the host waits for this one."""
         ahead = 1 if self.model.device.type == "cuda" else 0
         launched: deque[tuple[Step, _HostCopy]] = deque()
-        for step in steps:
-            launched += self._launch(step)
+        for parts in map_in_lanes(self._launch, steps, self.model.device):
+            launched += parts
             while len(launched) > ahead:
                 oldest, copy = launched.popleft()
                 yield oldest, copy.wait()

@@ -1,0 +1,58 @@
+"""Two forward passes at a time on a CPU, each with half of its threads.
+
+Threads that share one pass wait for each other after every operator, and for Python between them.
+The results are the same either way.
+"""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from itertools import chain, islice
+from typing import TypeVar
+
+import torch
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+
+LANES = 2
+_lane = threading.local()
+
+
+def map_in_lanes(
+    work: Callable[[Item], Outcome], items: Iterable[Item], device: torch.device
+) -> Iterator[Outcome]:
+    """As `map`, but it takes a few items ahead."""
+    threads, waiting = torch.get_num_threads(), iter(items)
+    can_split = device.type == "cpu" and threads % LANES == 0
+    first = list(islice(waiting, LANES)) if can_split else []
+    if len(first) < LANES:
+        yield from map(work, chain(first, waiting))
+        return
+
+    abandoned = threading.Event()
+    lanes = ThreadPoolExecutor(LANES, "lane", _enter_lane, (threads // LANES, abandoned))
+    started: deque[Future[Outcome]] = deque()
+    try:
+        for item in chain(first, waiting):
+            started.append(lanes.submit(work, item))
+            if len(started) > LANES:
+                yield started.popleft().result()
+        while started:
+            yield started.popleft().result()
+    finally:
+        abandoned.set()
+        lanes.shutdown(cancel_futures=True)
+        torch.set_num_threads(threads)  # The lanes' number has become that of every new thread.
+
+
+def stop_if_abandoned() -> None:
+    """Ctrl-C reaches the main thread alone, and a lane's work can take minutes."""
+    if hasattr(_lane, "abandoned") and _lane.abandoned.is_set():
+        raise CancelledError
+
+
+def _enter_lane(threads: int, abandoned: threading.Event) -> None:
+    torch.set_num_threads(threads)
+    _lane.abandoned = abandoned
