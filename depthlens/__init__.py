@@ -16,7 +16,9 @@ from depthlens.api.managing import (
     runs_export,
     runs_import,
 )
-from depthlens.api.results import Run, Series, connect, export, report, run, series, snapshot, sql
+from depthlens.api.publishing import export, report, snapshot
+from depthlens.api.querying import connect, sql
+from depthlens.api.results import Run, Series, run, series
 from depthlens.api.running import infer, trace
 from depthlens.errors import Error
 from depthlens.progress import Progress, Silent

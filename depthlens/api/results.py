@@ -1,20 +1,16 @@
-"""Reading results: as tables, charts, SQL, files and pages."""
+"""Stored runs and series as objects, which give their tables and charts."""
 
-import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from depthlens.api.calling import Location, public, several, stored_run
-from depthlens.errors import Error
 
 if TYPE_CHECKING:
     import altair as alt
-    import duckdb
     import pandas as pd
 
-    from depthlens.serving import ReportServer
     from reports.selection import Selection
 
 
@@ -148,112 +144,12 @@ class Series:
 @public
 def series(name: str | None = None, *, warehouse: Location | None = None) -> Series:
     """A stored series. The name may be left out where there is only one."""
-    return _find_series(name, warehouse)
+    return find_series(name, warehouse)
 
 
-def _find_series(name: str | None, warehouse: Location | None) -> Series:
+def find_series(name: str | None, warehouse: Location | None) -> Series:
     from depthlens.scoring.series.members import require_series
     from warehouse.layout import Warehouse
 
     store = Warehouse(warehouse)
     return Series(require_series(store, name), store.root)
-
-
-@public
-def connect(path: Location | None = None) -> "duckdb.DuckDBPyConnection":
-    """A DuckDB connection with every view. It blocks no job, and sees results as they arrive.
-
-    The path defaults to `$DEPTHLENS_WAREHOUSE`, then to `data/`.
-    """
-    from warehouse import reader
-    from warehouse.layout import Warehouse
-
-    warehouse = Warehouse(path)
-    if not warehouse.exists():
-        message = f"There is no warehouse in {warehouse.root} yet, so every view is empty."
-        warnings.warn(f"{message} Fill it with: {warehouse.command('infer')}", stacklevel=3)
-    return reader.connect(warehouse)
-
-
-@public
-def sql(query: str, *, warehouse: Location | None = None) -> "pd.DataFrame":
-    """The result of a query on the views. Of several statements, the last one's."""
-    import duckdb
-
-    from warehouse.reader import explain
-
-    try:
-        with connect(warehouse) as connection:
-            return connection.execute(query).df()
-    except duckdb.Error as error:
-        raise Error(explain(error)) from None
-
-
-@public
-def snapshot(
-    file: Location,
-    *,
-    run: Run | str | Iterable[Run | str] | None = None,
-    warehouse: Location | None = None,
-) -> Path:
-    """Write a stand-alone DuckDB database with every view, of these runs or else of all."""
-    from warehouse.layout import Warehouse
-    from warehouse.snapshot import write_snapshot
-
-    chosen = [stored_run(each, warehouse) for each in several(run)]
-    store = chosen[0].warehouse if chosen else Warehouse(warehouse)
-    if any(stored.warehouse.root != store.root for stored in chosen):
-        raise Error("The runs of one snapshot must be in one warehouse.")
-    write_snapshot(store, Path(file).expanduser(), [stored.name for stored in chosen] or None)
-    return Path(file).expanduser()
-
-
-@public
-def export(
-    folder: Location,
-    *,
-    run: Run | str | None = None,
-    series: Series | str | None = None,
-    against: Run | str | None = None,
-    beside: Run | str | Iterable[Run | str] | None = None,
-    metric: str | None = None,
-    warehouse: Location | None = None,
-) -> Path:
-    """Write a run's tables, figures and settings. Returns the path of the HTML report.
-
-    The run is compared `against` a base, and with any runs `beside` it. With `series` in place of
-    `run`, only the comparison of that series is written. `metric` is the one that is tested.
-    """
-    from reports.export import export_run, export_series
-    from reports.selection import Controls
-
-    if series is not None and run is not None:
-        raise Error("Give --run or --series, not both.")
-    whole = _find_series(series, warehouse) if isinstance(series, str) else series
-    members = [] if whole is None else whole.runs
-    featured = stored_run(members[-1] if members else run, warehouse)
-    store, target = featured.warehouse, Path(folder).expanduser()
-    base = None if against is None else stored_run(against, store.root).name
-    compared = [stored_run(each, store.root).name for each in [*members, *several(beside)]]
-    others = [name for name in compared if name != featured.name]
-    choices: dict[str, Any] = {
-        "other": base,
-        "runs": others if others or base else None,
-        "metric": metric,
-    }
-    if whole is None:
-        return export_run(store, featured.name, target, Controls(**choices))
-    names = [member.name for member in members]
-    return export_series(store, whole.name, names, target, Controls(series=whole.name, **choices))
-
-
-@public
-def report(*, port: int = 8501, warehouse: Location | None = None) -> "ReportServer":
-    """Serve the pages from another process, until `.stop()` or until this one ends.
-
-    Open `.address` in a browser. Port 0 takes any free one.
-    """
-    from depthlens.serving import ReportServer
-    from warehouse.layout import Warehouse
-
-    return ReportServer(Warehouse(warehouse), port)
