@@ -44,6 +44,7 @@ averaged as (
         share,
         scope,
         unit,
+        max(files) as files,
         avg(columns(['targets', 'bytes', 'intact_hits', 'gained_hits', 'added_bits'])),
         margin_of_orders(trial_top1) as top1_by_order,
         margin_of_orders(trial_bits) as bits_by_order
@@ -73,11 +74,11 @@ estimates as (
         count(*) as units,
         sum(targets)::bigint as predictions,
         top1(sum(intact_hits), sum(targets)) as intact_top1,
-        widened(estimate(gained_hits, targets), max(top1_by_order)) as hits,
-        widened(estimate(added_bits, bytes), max(bits_by_order)) as loss,
+        widened(estimate(gained_hits, targets, files), max(top1_by_order)) as hits,
+        widened(estimate(added_bits, bytes, files), max(bits_by_order)) as loss,
         if(
             chosen_by <> 'random',
-            widened(estimate(hits_over_random, targets), max(random_by_order)),
+            widened(estimate(hits_over_random, targets, files), max(random_by_order)),
             null
         ) as lead
     from paired

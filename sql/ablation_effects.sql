@@ -38,12 +38,12 @@ select
     count(*) as units,
     sum(targets)::bigint as predictions,
     top1(sum(intact_hits), sum(targets)) as intact_top1,
-    estimate(gained_hits, targets).mean as top1_change,
-    estimate(gained_hits, targets).low as top1_change_low,
-    estimate(gained_hits, targets).high as top1_change_high,
+    estimate(gained_hits, targets, files).mean as top1_change,
+    estimate(gained_hits, targets, files).low as top1_change_low,
+    estimate(gained_hits, targets, files).high as top1_change_high,
     sum(intact_bits) / sum(bytes) as intact_bits_per_byte,
-    estimate(added_bits, bytes).mean as bits_per_byte_change,
-    estimate(added_bits, bytes).low as bits_per_byte_change_low,
-    estimate(added_bits, bytes).high as bits_per_byte_change_high
+    estimate(added_bits, bytes, files).mean as bits_per_byte_change,
+    estimate(added_bits, bytes, files).low as bits_per_byte_change_low,
+    estimate(added_bits, bytes, files).high as bits_per_byte_change_high
 from trial_units
 group by run, language, fill, mean_source, mean_id, chosen_by, share, seed, heads, scope, syntax

@@ -11,6 +11,7 @@ with units as (
         language,
         scope,
         bin,
+        count(distinct file_id) as files,
         sum(predictions) as targets,
         sum(hits) as hits,
         sum(probabilities) as expected_hits
@@ -28,8 +29,8 @@ select
     sum(targets)::bigint as predictions,
     sum(expected_hits) / sum(targets) as mean_probability,
     top1(sum(hits), sum(targets)) as top1,
-    as_share(top1 - margin(hits, targets)) as top1_low,
-    as_share(top1 + margin(hits, targets)) as top1_high,
+    as_share(top1 - margin(hits, targets, files)) as top1_low,
+    as_share(top1 + margin(hits, targets, files)) as top1_high,
     sum(abs(sum(hits - expected_hits))) over (partition by run, language, scope)
     / sum(sum(targets)) over (partition by run, language, scope) as calibration_error
 from units

@@ -29,6 +29,7 @@ bins as (
         language,
         unit,
         cluster,
+        file_id,
         confidence,
         floor(10 * probability::double) as bin,
         unnest(completion_scopes(only_punctuation)) as scope,
@@ -36,7 +37,7 @@ bins as (
         count(*) filter (exact) as matches,
         sum(edit_similarity) as similarities
     from confidences
-    group by run, language, unit, cluster, confidence, bin, only_punctuation
+    group by run, language, unit, cluster, file_id, confidence, bin, only_punctuation
 ),
 
 clusters as (
@@ -47,6 +48,7 @@ clusters as (
         scope,
         confidence,
         tenths,
+        count(distinct file_id) as files,
         sum(written) as all_written,
         sum(matches) as all_matches,
         sum(written) filter (bin >= tenths) as sure,
@@ -65,13 +67,14 @@ estimates as (
         confidence,
         tenths,
         sum(sure)::bigint as completions,
-        estimate(coalesce(sure, 0), all_written) as share,
+        estimate(coalesce(sure, 0), all_written, files) as share,
         sum(sure_matches) / sum(sure) as exact,
-        match_margin(sure_matches, sure) as exact_margin,
-        estimate(sure_similarities, sure) as similarity,
+        match_margin(sure_matches, sure, files) as exact_margin,
+        estimate(sure_similarities, sure, files) as similarity,
         sum(all_matches) / sum(all_written) as without_threshold,
-        paired_margin(coalesce(sure_matches, 0), coalesce(sure, 0), all_matches, all_written)
-            as gain_margin,
+        paired_margin(
+            coalesce(sure_matches, 0), coalesce(sure, 0), all_matches, all_written, files
+        ) as gain_margin,
         sum(sure_matches) / nullif(sum(all_matches), 0) as matches_kept
     from clusters
     group by run, language, unit, scope, confidence, tenths

@@ -9,6 +9,7 @@ with units as (
         run,
         language,
         scope,
+        count(distinct file_id) as files,
         sum(hits) as hits,
         sum(hit_depths) as hit_depths,
         sum(predictions - hits) as misses,
@@ -27,7 +28,7 @@ gaps as (
         count(*) as units,
         mean_depth(sum(hit_depths), sum(hits)) as right_depth,
         mean_depth(sum(miss_depths), sum(misses)) as wrong_depth,
-        paired_margin(miss_depths::double, misses, hit_depths::double, hits) as margin
+        paired_margin(miss_depths::double, misses, hit_depths::double, hits, files) as margin
     from units
     group by run, language, scope
 )

@@ -51,11 +51,11 @@ select
     patience::smallint as patience,
     sum(size)::bigint as files,
     sum(targets)::bigint as predictions,
-    estimate(shares, size).mean as top1,
-    as_share(estimate(shares, size).low) as top1_low,
-    as_share(estimate(shares, size).high) as top1_high,
-    estimate(layers, size).mean as mean_layers,
-    estimate(layers, size).low as mean_layers_low,
-    estimate(layers, size).high as mean_layers_high
+    estimate(shares, size, size).mean as top1,
+    as_share(estimate(shares, size, size).low) as top1_low,
+    as_share(estimate(shares, size, size).high) as top1_high,
+    estimate(layers, size, size).mean as mean_layers,
+    estimate(layers, size, size).low as mean_layers_low,
+    estimate(layers, size, size).high as mean_layers_high
 from units
 group by run, language, scope, patience

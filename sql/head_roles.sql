@@ -63,16 +63,16 @@ scores as (
         head,
         sum(size)::bigint as files,
         sum(rows)::bigint as rows_read,
-        estimate(null_weight, rows) as null_weight_ci,
-        estimate(previous_token, rows) as previous_token_ci,
-        estimate(duplicate_token, rows) as duplicate_token_ci,
-        estimate(induction, rows) as induction_ci,
-        estimate(same_line, rows) as same_line_ci,
-        estimate(matching_bracket, rows) as matching_bracket_ci,
-        estimate(entropy, rows) as entropy_ci,
-        estimate(distance, rows) as distance_ci,
-        estimate(output_norm, layer_output_norm) as output_norm_ci,
-        estimate(sinks, windows) as sink_rate_ci
+        estimate(null_weight, rows, size) as null_weight_ci,
+        estimate(previous_token, rows, size) as previous_token_ci,
+        estimate(duplicate_token, rows, size) as duplicate_token_ci,
+        estimate(induction, rows, size) as induction_ci,
+        estimate(same_line, rows, size) as same_line_ci,
+        estimate(matching_bracket, rows, size) as matching_bracket_ci,
+        estimate(entropy, rows, size) as entropy_ci,
+        estimate(distance, rows, size) as distance_ci,
+        estimate(output_norm, layer_output_norm, size) as output_norm_ci,
+        estimate(sinks, windows, size) as sink_rate_ci
     from units
     group by run, language, layer, head
 )

@@ -45,8 +45,8 @@ select
     layer::smallint as layer,
     sum(size)::bigint as files,
     sum(targets)::bigint as predictions,
-    estimate(shares, size).mean as top1,
-    as_share(estimate(shares, size).low) as top1_low,
-    as_share(estimate(shares, size).high) as top1_high
+    estimate(shares, size, size).mean as top1,
+    as_share(estimate(shares, size, size).low) as top1_low,
+    as_share(estimate(shares, size, size).high) as top1_high
 from units
 group by run, language, scope, layer

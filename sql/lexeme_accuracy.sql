@@ -8,7 +8,14 @@
 -- top1: The share of them that are right.
 -- top1_low: The 95% interval, with the repository or file as the unit.
 with units as (
-    select run, language, syntax, measure, sum(cases) as cases, sum(hits) as hits
+    select
+        run,
+        language,
+        syntax,
+        measure,
+        count(distinct file_id) as files,
+        sum(cases) as cases,
+        sum(hits) as hits
     from stored_lexeme_sums
     join file_units using (run, language, file_id)
     group by run, language, syntax, measure, unit
@@ -21,7 +28,7 @@ select
     measure,
     sum(cases)::bigint as n,
     top1(sum(hits), sum(cases)) as top1,
-    as_share(top1 - margin(hits, cases)) as top1_low,
-    as_share(top1 + margin(hits, cases)) as top1_high
+    as_share(top1 - margin(hits, cases, files)) as top1_low,
+    as_share(top1 + margin(hits, cases, files)) as top1_high
 from units
 group by run, language, syntax, measure

@@ -59,16 +59,16 @@ totals as (
         sum(unit_files)::bigint as files,
         sum(targets)::bigint as predictions,
         sum(top1_sum) / sum(unit_files) as top1,
-        as_share(top1 - margin(top1_sum, unit_files)) as top1_low,
-        as_share(top1 + margin(top1_sum, unit_files)) as top1_high,
+        as_share(top1 - margin(top1_sum, unit_files, unit_files)) as top1_low,
+        as_share(top1 + margin(top1_sum, unit_files, unit_files)) as top1_high,
         perplexity(sum(loss), sum(targets)) as perplexity,
         bits_per_byte(sum(loss), sum(bytes)) as bits_per_byte,
         sum(model_sum) / sum(unit_files) as model_top1,
         perplexity(sum(model_loss), sum(targets)) as model_perplexity,
         bits_per_byte(sum(model_loss), sum(bytes)) as model_bits_per_byte,
         model_top1 - top1 as lead,
-        lead - margin(model_sum - top1_sum, unit_files) as lead_low,
-        lead + margin(model_sum - top1_sum, unit_files) as lead_high
+        lead - margin(model_sum - top1_sum, unit_files, unit_files) as lead_low,
+        lead + margin(model_sum - top1_sum, unit_files, unit_files) as lead_high
     from units
     group by run, language, scope, baseline
 )

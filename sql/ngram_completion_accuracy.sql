@@ -20,6 +20,7 @@ with sums as (
         baseline,
         ngram.unit,
         file_units.unit as cluster,
+        file_id,
         unnest(completion_scopes(only_punctuation)) as scope,
         count(*) as written,
         count(*) filter (exact) as matches,
@@ -29,7 +30,7 @@ with sums as (
         sum(model_edit_similarity) as model_similarities
     from ngram_completions as ngram
     join file_units using (run, language, file_id)
-    group by run, language, baseline, ngram.unit, cluster, only_punctuation
+    group by run, language, baseline, ngram.unit, cluster, file_id, only_punctuation
 ),
 
 clusters as (
@@ -39,6 +40,7 @@ clusters as (
         baseline,
         unit,
         scope,
+        count(distinct file_id) as files,
         sum(columns('written|matches|similarities|cut_off'))
     from sums
     group by run, language, baseline, unit, scope, cluster
@@ -51,22 +53,14 @@ select
     unit,
     scope,
     sum(written)::bigint as completions,
-    sum(matches) / sum(written) as exact,
-    as_share(exact - match_margin(matches, written)) as exact_low,
-    as_share(exact + match_margin(matches, written)) as exact_high,
-    sum(similarities) / sum(written) as edit_similarity,
-    as_share(edit_similarity - margin(similarities, written)) as edit_similarity_low,
-    as_share(edit_similarity + margin(similarities, written)) as edit_similarity_high,
-    sum(cut_off) / sum(written) as reached_limit,
+    unnest(completion_scores(matches, similarities, cut_off, written, files)),
     sum(model_matches) / sum(written) as model_exact,
     sum(model_similarities) / sum(written) as model_edit_similarity,
-    model_exact - exact as exact_lead,
-    exact_lead - margin(model_matches - matches, written) as exact_lead_low,
-    exact_lead + margin(model_matches - matches, written) as exact_lead_high,
-    model_edit_similarity - edit_similarity as edit_similarity_lead,
-    edit_similarity_lead - margin(model_similarities - similarities, written)
-        as edit_similarity_lead_low,
-    edit_similarity_lead + margin(model_similarities - similarities, written)
-        as edit_similarity_lead_high
+    estimate(model_matches - matches, written, files).mean as exact_lead,
+    estimate(model_matches - matches, written, files).low as exact_lead_low,
+    estimate(model_matches - matches, written, files).high as exact_lead_high,
+    estimate(model_similarities - similarities, written, files).mean as edit_similarity_lead,
+    estimate(model_similarities - similarities, written, files).low as edit_similarity_lead_low,
+    estimate(model_similarities - similarities, written, files).high as edit_similarity_lead_high
 from clusters
 group by run, language, baseline, unit, scope

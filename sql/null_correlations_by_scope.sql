@@ -10,6 +10,7 @@ with unit_sums as (
         run,
         language,
         scope,
+        count(distinct file_id) as files,
         sum(predictions) as n,
         ['ratio', 'weight'] as measures,
         [sum(ratios), sum(weights)] as xs,
@@ -34,6 +35,7 @@ units as (
         scope,
         measures[i] as measure,
         outcomes[j] as outcome,
+        files,
         n,
         xs[i] as x,
         ys[j] as y,
@@ -53,6 +55,7 @@ centred as (
         scope,
         measure,
         outcome,
+        files,
         n,
         sum(x) over pair / sum(n) over pair as mean_x,
         sum(y) over pair / sum(n) over pair as mean_y,
@@ -88,7 +91,7 @@ select
     sum(n)::bigint as predictions,
     any_value(pooled_r) as r,
     -- An interval for (r + 1) / 2 is one for a share.
-    2 * as_share((r - margin(influence, n) + 1) / 2) - 1 as r_low,
-    2 * as_share((r + margin(influence, n) + 1) / 2) - 1 as r_high
+    2 * as_share((r - margin(influence, n, files) + 1) / 2) - 1 as r_low,
+    2 * as_share((r + margin(influence, n, files) + 1) / 2) - 1 as r_high
 from influences
 group by run, language, scope, measure, outcome

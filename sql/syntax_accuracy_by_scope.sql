@@ -10,6 +10,7 @@ with units as (
         language,
         scope,
         syntax,
+        count(distinct file_id) as files,
         sum(predictions) as targets,
         sum(hits) as hits,
         sum(hit_depths) as hit_depths
@@ -27,8 +28,8 @@ select
     sum(targets)::bigint as predictions,
     sum(targets) / sum(sum(targets)) over (partition by run, language, scope) as share,
     top1(sum(hits), sum(targets)) as top1,
-    as_share(top1 - margin(hits, targets)) as top1_low,
-    as_share(top1 + margin(hits, targets)) as top1_high,
+    as_share(top1 - margin(hits, targets, files)) as top1_low,
+    as_share(top1 + margin(hits, targets, files)) as top1_high,
     mean_depth(sum(hit_depths), sum(hits)) as mean_depth
 from units
 group by run, language, scope, syntax

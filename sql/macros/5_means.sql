@@ -23,13 +23,13 @@ means as (
         sum(files)::bigint as files,
         sum(predictions)::bigint as predictions,
         sum(top1_sum) / sum(files) as top1,
-        margin(top1_sum, units.files) as top1_margin,
+        margin(top1_sum, units.files, units.files) as top1_margin,
         sum(mrr_sum) / sum(files_with_hits) as mrr,
-        margin(mrr_sum, files_with_hits) as mrr_margin,
+        margin(mrr_sum, files_with_hits, files_with_hits) as mrr_margin,
         sum(inverse_sum) / sum(files_with_hits) as inverse_mean_depth,
-        margin(inverse_sum, files_with_hits) as inverse_margin,
+        margin(inverse_sum, files_with_hits, files_with_hits) as inverse_margin,
         sum(rank_sum) / sum(files) as rank_mrr,
-        margin(rank_sum, units.files) as rank_margin,
+        margin(rank_sum, units.files, units.files) as rank_margin,
         perplexity(sum(loss), sum(predictions)) as perplexity,
         bits_per_byte(sum(loss), sum(bytes)) as bits_per_byte
     from units

@@ -12,20 +12,13 @@ create or replace macro exit_layer(agreements, patience) as coalesce(
     1
 );
 
--- An aggregate over units: sum(total) / sum(weight) with the ends of its 95% interval.
-create or replace macro estimate(total, weight) as {
-    'mean': sum(total) / nullif(sum(weight), 0),
-    'low': sum(total) / nullif(sum(weight), 0) - margin(total, weight),
-    'high': sum(total) / nullif(sum(weight), 0) + margin(total, weight)
-};
-
 -- Sweeps store sums by the default tiers, so with other excluded characters they lose that scope.
 create or replace macro is_stored_scope(scope) as
     scope <> 'non_excluded' or excluded_characters() = default_excluded_characters();
 
 -- An aggregate over a sweep's orders of the heads: the margin of their mean. One order has none.
 create or replace macro margin_of_orders(outcome) as
-    coalesce(half_width(var_pop(outcome) / count(outcome), count(outcome)), 0);
+    coalesce(half_width(var_pop(outcome) / count(outcome), freedom(1)), 0);
 
 -- An `estimate` whose interval also allows for a second, independent margin.
 create or replace macro widened(ci, other_margin) as {

@@ -1,15 +1,11 @@
 -- Tests rest on a jackknife over units. Where all units weigh the same, it gives the interval of
--- `margin`. Where a few large repositories hold most files, only this one keeps its 95%.
+-- `margin`.
 
 -- How far sum(total) / sum(weight) moves when one of its units is left out, scaled so that the
 -- squares of all pulls add up to its variance. NULL for a single unit.
 create or replace macro pull(total, weight, all_totals, all_weights, units) as
     (total - all_totals / all_weights * weight) / nullif(all_weights - weight, 0)
     * sqrt((units - 1) / units);
-
--- An aggregate: the degrees of freedom of as many equal units as would carry the same information.
-create or replace macro freedom(weight) as
-    if(count(weight) > 1, greatest(1, sum(weight) ^ 2 / sum(weight ^ 2) - 1), null);
 
 -- Welch and Satterthwaite's degrees of freedom, for a difference of two independent estimates.
 create or replace macro welch_freedom(variance, df, other_variance, other_df) as
@@ -22,7 +18,7 @@ create or replace macro is_rounding(amount) as abs(amount) < 1e-12;
 
 -- NULL where all units agree exactly, as no variance can be estimated from them.
 create or replace macro t_margin(variance, df) as
-    if(is_rounding(sqrt(variance)), null, t_975(tabled(df)) * sqrt(variance));
+    if(is_rounding(sqrt(variance)), null, t_975(df) * sqrt(variance));
 
 -- The regularised incomplete beta function by its continued fraction, from the last term back.
 -- It converges for x < (a + 1) / (a + b + 2).

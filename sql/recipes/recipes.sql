@@ -21,12 +21,17 @@ limit 20;
 
 -- Top-5 accuracy, with an interval by file or repository
 with units as (
-    select run, language, count_if(target_rank <= 5) as hits, count(*) as targets
+    select
+        run,
+        language,
+        count_if(target_rank <= 5) as hits,
+        count(*) as targets,
+        count(distinct file_id) as files
     from predictions
     join file_units using (run, language, file_id)
     group by run, language, unit
 )
-select run, language, sum(hits) / sum(targets) as top5, margin(hits, targets) as margin
+select run, language, sum(hits) / sum(targets) as top5, margin(hits, targets, files) as margin
 from units
 group by run, language
 order by run, language;

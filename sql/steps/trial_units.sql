@@ -31,6 +31,7 @@ select
     scope,
     class as syntax,
     unit,
+    count(distinct file_id) as files,
     sum(predictions)::double as targets,
     sum(bytes)::double as bytes,
     sum(intact_hits)::double as intact_hits,

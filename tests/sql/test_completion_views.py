@@ -45,7 +45,9 @@ def assert_estimate(found, name, value, errors, bounds=(0, 1)):
     if count == 1 or (name == "exact" and value in (0, 1)):
         assert np.isnan(ends).all()
         return
-    margin = stats.t.ppf(0.975, count - 1) * np.sqrt(count / (count - 1) * (errors**2).sum())
+    files = np.array([[*REPOSITORIES.values()].count(cluster) or 1 for cluster in errors.index])
+    units = max(2, files.sum() ** 2 / (files**2).sum())  # As many equal ones are worth as much.
+    margin = stats.t.ppf(0.975, int(units) - 1) * np.sqrt(units / (units - 1) * (errors**2).sum())
     assert ends == pytest.approx(np.clip([value - margin, value + margin], *bounds), abs=1e-5)
 
 

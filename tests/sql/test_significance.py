@@ -202,8 +202,10 @@ def test_a_series_holds_its_error_rates_on_clustered_files():
     assert 0.02 < noted("value missed", misses.mean()) < MOST_ERRORS
     misses = ~truth.between(found["difference_low"], found["difference_high"])
     assert 0.02 < noted("difference missed", misses[found["step"] > 0].mean()) < MOST_ERRORS
-    query = "select avg((0.5 not between top1_low and top1_high)::int) from accuracy"
-    noted("accuracy missed", connection.execute(f"{query} where run not like '%-3'").fetchone()[0])
+    for view in ("accuracy", "syntax_accuracy"):
+        query = f"select avg((0.5 not between top1_low and top1_high)::int) from {view}"
+        [(missed,)] = connection.execute(f"{query} where run not like '%-3'").fetchall()
+        assert 0.02 < noted(f"{view} missed", missed) < MOST_ERRORS
 
     def studies_with_a_finding(steps, p):
         lowest = found[found["step"].isin(steps)].groupby("series")[p].min()
