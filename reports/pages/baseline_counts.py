@@ -4,20 +4,23 @@ from collections.abc import Iterator
 
 import altair as alt
 import numpy as np
+import pandas as pd
 
 from reports import charts, tables, tokens
-from reports.panels import Note, Panel, counted
+from reports.panels import Note, Panel, answer, counted
 from reports.selection import Selection, language_labels
 from reports.tables import Cell, Column, Row, Table
 
 # Evenly spaced on a log axis, up to more than any vocabulary has.
 ZIPF_RANKS = np.unique(np.geomspace(1, 1e6, 150).round().astype(int)).tolist()
+COMMONEST = 10
 
 
-def transfer(selection: Selection) -> Iterator[Panel]:
+def transfer(selection: Selection) -> Iterator[Panel | Note]:
     rows = selection.read("ngram_transfer", "train_language", train_language=list(selection.labels))
     labels = language_labels(selection.results, selection.run)
     frame = rows.frame.assign(trained=rows.frame["train_language"].map(labels))
+    yield _closest_languages(frame)
     order = list(selection.labels.values())
     low, high = frame["bits_per_byte"].min(), frame["bits_per_byte"].max()
     base = alt.Chart(frame).encode(
@@ -41,9 +44,28 @@ def transfer(selection: Selection) -> Iterator[Panel]:
     )
 
 
-def zipf(selection: Selection) -> Iterator[Panel]:
+def _closest_languages(frame: pd.DataFrame) -> Note:
+    is_own = frame["language"] == frame["train_language"]
+    own = frame["language"].map(frame[is_own].set_index("language")["bits_per_byte"])
+    cost = (frame["bits_per_byte"] / own)[~is_own].dropna()
+    if cost.empty:
+        return Note("Comparing across languages needs baselines in at least two.")
+    closest = frame.loc[cost.idxmin()]
+    return answer(
+        f"Counts carry over best from {closest['trained']} to {closest['label']}, where they need "
+        f"{cost.min():.1f} times the bits of that language's own. The worst pair needs "
+        f"{cost.max():.1f} times."
+    )
+
+
+def zipf(selection: Selection) -> Iterator[Panel | Note]:
     rows = selection.read("zipf", "rank", rank=ZIPF_RANKS)
     frame = rows.frame.assign(token=rows.frame["token"].map(tokens.visible))
+    top = frame[frame["rank"] <= COMMONEST].groupby("label")["cumulative_share"].max()
+    yield answer(
+        f"A language's {COMMONEST} commonest tokens make up as much as {top.max():.0%} of its "
+        f"training files, in {top.idxmax()}."
+    )
     log = alt.Scale(type="log")
     chart = (
         alt.Chart(frame, width=charts.WIDTH, height=440)

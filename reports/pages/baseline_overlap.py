@@ -7,7 +7,7 @@ import pandas as pd
 
 from reports import charts
 from reports.pages.syntax import class_axis
-from reports.panels import Note, Panel, counted
+from reports.panels import Note, Panel, answer, counted
 from reports.results import Rows
 from reports.selection import SCOPES, Selection
 
@@ -20,9 +20,12 @@ def overlap(selection: Selection) -> Iterator[Panel | Note]:
         return
     baseline = choose_baseline(selection)
     for scope in selection.each_scope(STORED_SCOPES):
+        rows = selection.read("ngram_overlap_by_depth", "depth", baseline=baseline, scope=scope)
+        if not rows.frame.empty:
+            yield answer(f"{SCOPES[scope]}:", _shared_early_and_late(rows.frame, baseline))
         yield _overlap_panel(
             selection,
-            selection.read("ngram_overlap_by_depth", "depth", baseline=baseline, scope=scope),
+            rows,
             alt.X("depth:O", title="Depth", axis=charts.bare_axis()),
             f"depth-{scope.replace('_', '-')}",
             f"by depth: {SCOPES[scope].lower()}",
@@ -37,6 +40,16 @@ def overlap(selection: Selection) -> Iterator[Panel | Note]:
         "by syntax class",
         "A low share marks the tokens for which the transformer knows more than the counts.",
     )
+
+
+def _shared_early_and_late(frame: pd.DataFrame, baseline: str) -> str:
+    when = frame["depth"].map(lambda depth: "at depth 1" if depth == 1 else "later")
+    shares = [
+        f"{own['shared'].sum() / own['model_hits'].sum():.0%} of the "
+        f"{counted(own['model_hits'].sum(), 'right prediction')} that the model settles on {name}"
+        for name, own in frame.groupby(when)
+    ]
+    return f"{baseline} also gets {', and '.join(shares)}."
 
 
 def _overlap_panel(

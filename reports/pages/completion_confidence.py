@@ -14,7 +14,7 @@ from reports.pages.completion_filters import (
     choose_scope,
     each_unit,
 )
-from reports.panels import Note, Panel, counted
+from reports.panels import Note, Panel, answer, counted
 from reports.selection import Selection
 from reports.tables import Table
 
@@ -36,7 +36,7 @@ def confidence(selection: Selection) -> Iterator[Panel | Note]:
             continue
         everything, sure = (frame[frame["threshold"] == each] for each in (0, threshold))
         condition = f"{kind} probability is at least {threshold}"
-        yield Note(_answer(everything, sure, unit, condition))
+        yield answer(_answer(everything, sure, unit, condition))
         n = counted(everything["completions"].sum(), unit)
         for measure, title in MEASURES.items():
             yield Panel(

@@ -7,7 +7,7 @@ import pandas as pd
 
 from reports import charts
 from reports.pages.completion_filters import each_unit, too_few
-from reports.panels import Note, Panel, counted
+from reports.panels import Note, Panel, answer, counted
 from reports.selection import Selection
 
 
@@ -21,7 +21,7 @@ def first_mistakes(selection: Selection) -> Iterator[Panel | Note]:
             continue
         classes = by_syntax.frame.groupby("syntax")["mistakes"].sum().sort_values(ascending=False)
         noun = f"wrong {unit}"
-        yield Note(too_few(classes.sum(), noun) or _answer(classes, by_depth.frame, noun, layers))
+        yield answer(too_few(classes.sum(), noun) or _answer(classes, by_depth.frame, noun, layers))
         n = counted(classes.sum(), noun)
         yield Panel(
             f"mistakes-{unit}-syntax",

@@ -1,5 +1,6 @@
 """Whether null attention goes with particular tokens, with confidence or with being right."""
 
+import math
 from collections.abc import Iterator
 
 import altair as alt
@@ -8,7 +9,7 @@ import pandas as pd
 from reports import charts, tables
 from reports.pages import null_layers
 from reports.pages.idle_heads import idle_heads
-from reports.pages.rankings import KINDS, linked_token
+from reports.pages.rankings import FEW, KINDS, linked_token
 from reports.panels import Note, Page, Panel, answer, counted, selection_size
 from reports.sections import by_scope
 from reports.selection import Selection
@@ -23,13 +24,15 @@ OUTCOMES = {"depth": "Depth", "probability": "Probability", "correct": "Being ri
 
 def by_token(selection: Selection) -> Iterator[Panel | Note]:
     for language in selection.controls.each("language", "Language", selection.labels):
-        yield token_table(selection, language)
+        yield from _by_token_in(selection, language)
 
 
-def token_table(selection: Selection, language: str) -> Panel | Note:
+def _by_token_in(selection: Selection, language: str) -> Iterator[Panel | Note]:
     rows = selection.narrowed(language).read("null_attention_by_token", "kind", "rank")
     if rows.frame.empty:
-        return Note(f"{selection.labels[language]} has no token that is only best or only worst.")
+        yield Note(f"{selection.labels[language]} has no token that is only best or only worst.")
+        return
+    yield _token_answer(rows.frame)
     ranked = selection.narrowed(language).read("token_rankings", token=list(rows.frame["token"]))
     rows.frame["category"] = rows.frame["token"].map(
         dict(ranked.frame[["token", "category"]].values)
@@ -47,7 +50,7 @@ def token_table(selection: Selection, language: str) -> Panel | Note:
             tables.percent("SD", f"{kind}_sd", group=group),
             tables.percent("SD from 3", f"{kind}_sd_of_3", group=group),
         ]
-    return Panel(
+    yield Panel(
         f"by-token-{language}",
         f"Null ratio of the best and worst tokens: {selection.labels[language]}",
         "The mean and SD over the deep layers, from one sampled head per layer in each of the "
@@ -59,8 +62,38 @@ def token_table(selection: Selection, language: str) -> Panel | Note:
     )
 
 
-def spread(selection: Selection) -> Iterator[Panel]:
+def _token_answer(frame: pd.DataFrame) -> Note:
+    ranges = [
+        f"{_range(100 * own['mean'])}% for the {kind} tokens" for kind, own in frame.groupby("kind")
+    ]
+    return answer(
+        f"In {frame['label'].iloc[0]}, the deep layers' null ratio is {', and '.join(ranges)}.",
+        f"{(frame['n'] < FEW).sum()} of these {counted(len(frame), 'token')} rest on fewer than "
+        f"{FEW} predictions." * bool((frame["n"] < FEW).any()),
+    )
+
+
+def _spread_answer(frame: pd.DataFrame) -> Note:
+    sd = frame.pivot(index=["language", "sample_size"], columns="kind", values="sd")
+    if "arbitrary" in sd:
+        fewest = sd.index.get_level_values("sample_size").min()
+        equal = sd.xs(fewest, level="sample_size")
+        ratios = equal.drop(columns="arbitrary").div(equal["arbitrary"], axis=0).stack().dropna()
+        if len(ratios := ratios[ratios < math.inf]):
+            return answer(
+                f"From {fewest} heads per layer on both sides, the SD of the best and worst tokens "
+                f"is {_range(ratios)} times that of arbitrary predictions."
+            )
+    return answer("There are too few best and worst predictions to compare their spread.")
+
+
+def _range(values: pd.Series) -> str:
+    return " to ".join(dict.fromkeys(f"{end:.1f}" for end in (values.min(), values.max())))
+
+
+def spread(selection: Selection) -> Iterator[Panel | Note]:
     rows = selection.read("null_spread", "sample_size", "kind")
+    yield _spread_answer(rows.frame)
     sizes = sorted(set(rows.frame["sample_size"]))
     frame = rows.frame.assign(sample=rows.frame["kind"] + rows.frame["sample_size"].astype(str))
     columns = [

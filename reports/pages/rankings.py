@@ -128,19 +128,28 @@ def linked_token(selection: Selection, title: str, prefix: str = "", group: str 
 
 def confusions(selection: Selection) -> Iterator[Panel | Note]:
     for language in selection.controls.each("language", "Language", selection.labels):
-        yield confusion_table(selection, language)
+        yield from _confusions_in(selection, language)
 
 
-def confusion_table(selection: Selection, language: str) -> Panel | Note:
+def _confusions_in(selection: Selection, language: str) -> Iterator[Panel | Note]:
     ranked = _top(selection, "token_rankings", 10).frame
     worst = ranked[(ranked["language"] == language) & (ranked["kind"] == "worst")]
     if worst.empty:
-        return Note(f"{selection.labels[language]} has no mistake at depth 1 to show.")
+        yield Note(f"{selection.labels[language]} has no mistake at depth 1 to show.")
+        return
     query = selection.query("token_confusions", language=language, token=list(worst["token"]))
     rows = selection.fetch(
         query.where(column("rank") <= ALTERNATIVES).order_by(column("token"), column("rank"))
     )
     instead = {(row["token"], row["rank"]): row for row in rows.frame.to_dict("records")}
+    top = worst.iloc[0]
+    commonest = instead[top["token"], 1]
+    yield answer(
+        f"In {top['label']}, the model predicted “{visible(commonest['predicted'])}” in "
+        f"{commonest['mistakes']:,} of its {counted(top['hits'], 'mistake')} at depth 1 for "
+        f"“{visible(top['token'])}”, which is its worst token.",
+        "That is too few to conclude from." if top["hits"] < FEW else "",
+    )
 
     def alternative(rank: int) -> Column:
         def cell(row: Row) -> Cell:
@@ -156,7 +165,7 @@ def confusion_table(selection: Selection, language: str) -> Panel | Note:
         tables.percent("Rate %", "rate"),
         *map(alternative, range(1, ALTERNATIVES + 1)),
     ]
-    return Panel(
+    yield Panel(
         f"instead-{language}",
         f"What was predicted instead: {selection.labels[language]}",
         "The ten worst tokens, and what the model was sure of in their place, as a share of "

@@ -5,7 +5,7 @@ import pytest
 from typed_rows import add_run, row
 
 import depthlens
-from reports.pages import depth, occurrences, rankings, syntax
+from reports.pages import depth, null_attention, occurrences, rankings, syntax
 from reports.pages.baseline_overlap import best_baselines
 from reports.results import Results, Rows
 from reports.run_labels import run_labels
@@ -132,3 +132,34 @@ def test_runs_with_default_names_are_called_by_what_differs(store):
     runs["lens"] = ["other", "auto", "/lenses/fitted", "/lenses/fitted"]
     labels = ["mine", "lens auto", "222222: lens fitted", "333333: lens fitted"]
     assert list(run_labels(runs).values()) == labels
+
+
+class Given:
+    """A selection whose every view has these rows."""
+
+    def __init__(self, columns, *rows):
+        self._frame = pd.DataFrame(rows, columns=columns.split())
+
+    def read(self, *arguments, **equal):
+        return Rows(self._frame, "")
+
+
+def test_the_spread_is_compared_at_equal_sample_sizes():
+    sds = {"arbitrary": (0.10, 0.02), "best": (0.09, 0.05), "worst": (0.12, None)}
+    rows = [
+        ("go", k, n, sd) for k, both in sds.items() for n, sd in zip((3, 60), both, strict=True)
+    ]
+    opening = next(null_attention.spread(Given("language kind sample_size sd", *rows)))
+    assert "From 3 heads" in opening.text and " is 0.9 to 1.2 times " in opening.text
+    alone = next(null_attention.spread(Given("language kind sample_size sd", *rows[:2])))
+    assert "too few" in alone.text
+
+
+def test_what_was_predicted_instead_is_said_for_the_worst_token(tmp_path):
+    missed = [row("}", False, predicted=text) for text in (" ", " ", "x")] + [row("a", False)]
+    add_run(Warehouse(tmp_path), {("go", "f"): missed})
+    opening, _ = rankings.confusions(select(Warehouse(tmp_path)))
+    assert opening.text == (
+        "In Go, the model predicted “·” in 2 of its 3 mistakes at depth 1 for “}”, which is its "
+        "worst token. That is too few to conclude from."
+    )

@@ -87,6 +87,33 @@ def test_each_tab_opens_with_an_answer_that_the_views_bear_out(served, studied):
         assert panel.table is None or panel.table.cells
 
 
+def test_only_tabs_for_looking_things_up_have_no_answer(served, studied):
+    notes = {
+        (page.path, tab): shown(served, sections=[section], controls=Interactive)[0]
+        for page in PAGES
+        for tab, section in page.sections.items()
+    }
+    silent = {place for place, own in notes.items() if not any(note.is_answer for note in own)}
+    assert silent == set()
+
+    def check(page, tab, query):
+        assert studied.value(query.replace("ours", "run = 'roles'")) in notes[page, tab][0].text
+
+    check(
+        "baselines",
+        "Zipf's law",
+        "select format('{:.0f}% of its training', 100 * max(cumulative_share)) from zipf "
+        "where ours and rank = 10",
+    )
+    check(
+        "baselines",
+        "Across languages",
+        "select format('need {:.1f} times', min(other.bits_per_byte / own.bits_per_byte)) "
+        "from ngram_transfer as other join ngram_transfer as own using (run, language) "
+        "where ours and own.train_language = language and other.train_language <> language",
+    )
+
+
 def test_one_language_and_a_derived_run_have_pages_too(served, studied):
     assert "only one of these" in " ".join(note.text for note in shown(served, only=["go"])[0])
     studied.ablate(run="roles", layers=2, name="skipping", lang="go")
