@@ -6,6 +6,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 DEPTHLENS := $(BIN)/depthlens
+IS_RECENT := -c "import sys; sys.exit(sys.version_info < (3, 15))"
 
 # Only the command line counts: LANG is also the locale, and any of these may be in the environment.
 given = $(if $(filter command line,$(origin $1)),$(value $1))
@@ -38,12 +39,14 @@ help:
 
 install: .venv/installed
 
-# The lock lets several first jobs start together.
-.venv/installed: pyproject.toml constraints.txt
+# The lock lets several first jobs start together. A .venv of an older Python is made again.
+.venv/installed: pyproject.toml
+	$(BIN)/python $(IS_RECENT) 2>/dev/null || $(PYTHON) $(IS_RECENT) || \
+		{ echo "depthlens needs Python 3.15. Name one, as in: make install PYTHON=python3.15" >&2; exit 1; }
 	echo "Installing into .venv. This happens once." >&2
 	$(if $(shell command -v flock),flock Makefile) sh -ec ' \
-		test -x $(BIN)/pip || $(PYTHON) -m venv .venv; \
-		$(BIN)/pip install --quiet --no-compile -c constraints.txt -e ".[dev]" >&2'
+		test -x $(BIN)/pip && $(BIN)/python $(IS_RECENT) || $(PYTHON) -m venv --clear .venv; \
+		$(BIN)/pip install --quiet --no-compile -e ".[dev]" >&2'
 	touch $@
 
 infer: install

@@ -22,6 +22,8 @@ from typing import Any
 import torch
 from torch import Tensor
 from transformers import AutoModelForCausalLM
+lazy from nnsight import NNsight
+lazy from transformer_lens import TransformerBridge
 
 import depthlens
 from benchmarks.inference import CONTEXT, stored_windows
@@ -31,7 +33,7 @@ MODEL, TARGETS, HEAD_WIDTH = "openai-community/gpt2", 256, 64
 HEADS = [(1, 10), (5, 11), (8, 10), (12, 0)]
 
 # From a window [1, T], a layer (from 0) and a head, the last rows' logits with that head at zero.
-Ablator = Callable[[Tensor, int, int], Tensor]
+type Ablator = Callable[[Tensor, int, int], Tensor]
 
 
 class Stopwatch(depthlens.Silent):
@@ -60,8 +62,6 @@ def with_hooks() -> Ablator:
 
 
 def with_nnsight() -> Ablator:
-    from nnsight import NNsight
-
     model = NNsight(AutoModelForCausalLM.from_pretrained(MODEL, attn_implementation="sdpa"))
 
     def ablate(ids: Tensor, layer: int, head: int) -> Tensor:
@@ -75,8 +75,6 @@ def with_nnsight() -> Ablator:
 
 def with_transformer_lens() -> Ablator:
     """Its `start_at_layer` would save nothing, as the blocks before it still run."""
-    from transformer_lens import TransformerBridge
-
     model = TransformerBridge.boot_transformers(MODEL, device="cpu")
 
     def ablate(ids: Tensor, layer: int, head: int) -> Tensor:

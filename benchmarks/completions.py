@@ -13,7 +13,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import groupby
+from itertools import batched, groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
@@ -53,7 +53,7 @@ class Stock:
         self.endings.append(tokenizer.eos_token_id)
 
     def padded(self, lines: Sequence[Line], size: int) -> Iterator[list[int]]:
-        for batch in _batches(lines, size):
+        for batch in batched(lines, size, strict=False):
             longest = max(len(line.context) for line in batch)
             pads = [[0] * (longest - len(line.context)) for line in batch]
             ids = [pad + line.context for pad, line in zip(pads, batch, strict=True)]
@@ -65,7 +65,7 @@ class Stock:
             own = list(group)
             window = torch.tensor([own[-1].context[:-1]])
             read = self.network(window, logits_to_keep=1).cache
-            for batch in _batches(own, size):
+            for batch in batched(own, size, strict=False):
                 shared = batch[-1].context[:-1]
                 cache = copy.deepcopy(read)
                 if unneeded := window.shape[1] - len(shared):
@@ -91,10 +91,6 @@ class Stock:
         for tokens in written[:, len(ids[0]) :].tolist():
             ends = (index + 1 for index, token in enumerate(tokens) if token in self.endings)
             yield tokens[: next(ends, None)]
-
-
-def _batches(lines: Sequence[Line], size: int) -> list[Sequence[Line]]:
-    return [lines[start : start + size] for start in range(0, len(lines), size)]
 
 
 @torch.no_grad()

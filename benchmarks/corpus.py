@@ -33,7 +33,7 @@ SAYS_GENERATED = re.compile(
 )
 
 # Gets a package into an empty folder, and gives the folder that holds its files.
-Fetch = Callable[[str, Path], Path]
+type Fetch = Callable[[str, Path], Path]
 
 
 def from_debian(package: str, scratch: Path) -> Path:

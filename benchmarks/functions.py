@@ -50,7 +50,7 @@ def cut_functions(source: Path) -> Iterator[str]:
             with warnings.catch_warnings(action="ignore"):
                 text = path.read_text(encoding="utf-8")
                 nodes = [n for n in ast.walk(ast.parse(text)) if isinstance(n, ast.FunctionDef)]
-        except (SyntaxError, ValueError):
+        except SyntaxError, ValueError:
             continue
         lines = text.split("\n")
         for node in draw.sample(nodes, min(len(nodes), 8)):

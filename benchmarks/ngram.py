@@ -15,6 +15,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
+lazy from nltk.lm import Laplace, Vocabulary
+lazy from nltk.util import everygrams
 
 from inference.ngram import SMOOTHINGS, Counts, Targets, build, tune
 from ingest.languages import LANGUAGES
@@ -81,9 +83,6 @@ def first_tokens(files: list[np.ndarray], wanted: int) -> list[np.ndarray]:
 
 def against_nltk(files: list[np.ndarray], test: list[Targets], vocabulary_size: int) -> None:
     """Laplace, where the two definitions coincide, so that the answers can be checked."""
-    from nltk.lm import Laplace, Vocabulary
-    from nltk.util import everygrams
-
     words = [str(token) for token in range(vocabulary_size - 1)] + ["<UNK>"]
     texts = [[words[token] for token in ids] for ids in files]
     reference = Laplace(ORDER, vocabulary=Vocabulary(words[:-1]))  # it adds <UNK>

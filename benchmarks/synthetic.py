@@ -12,7 +12,7 @@ import string
 import zlib
 from datetime import datetime
 from functools import cache
-from itertools import islice, product
+from itertools import batched, islice, product
 from pathlib import Path
 from typing import Any
 
@@ -86,8 +86,8 @@ def write_run(
         _write_draw(run, language, files)
         model = np.random.default_rng(zlib.crc32(f"{name} {language}".encode()))
         drawn = run.rows(schemas.DRAWN_FILES, language)
-        while batch := list(islice(drawn, files_per_part)):
-            _write_scores(run, language, batch, model)
+        for batch in batched(drawn, files_per_part, strict=False):
+            _write_scores(run, language, list(batch), model)
             merge_small_parts(run, "scores", language)
         if baselines:
             write_baselines(run, language, model)

@@ -31,8 +31,12 @@ def write_baselines(run: StoredRun, language: str, random: np.random.Generator) 
         tuned = {"k": None, "k_given": False, "weights": None}
         by_tier = random.normal(2000 - 160 * order, 100, (len(files), 3))
         hits = random.binomial(300, 0.1 + 0.07 * order, (len(files), 3))
-        scores = {"loss": by_tier.sum(1), "hits": hits.sum(1)}
-        scores |= {"tier_losses": by_tier, "tier_hits": hits}
+        scores = {
+            "loss": by_tier.sum(1),
+            "hits": hits.sum(1),
+            "tier_losses": by_tier,
+            "tier_hits": hits,
+        }
         overlap = {"depth": DEPTHS, "syntax": "identifier", "model_hits": 1000, "shared": 400}
         overlap["whitespace"] = False
         with run.stage("baselines") as part:

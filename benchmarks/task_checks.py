@@ -19,7 +19,7 @@ from inference.tasks import Slice, Task, notes_of
 
 WINDOWS, TARGETS = 2, 16  # They fill one batch, so the kernels for full batches are used.
 WRITTEN_TOKENS = 8
-Differences = dict[str, float]
+type Differences = dict[str, float]
 
 
 class TaskChecks:

@@ -44,7 +44,7 @@ DRAWN = """() => document.querySelector('[data-testid=stException]') || (
     && [...document.querySelectorAll('[data-testid=stVegaLiteChart]')]
         .every(chart => chart.querySelector('.marks')))"""
 
-Timing = tuple[str, str, float, str]
+type Timing = tuple[str, str, float, str]
 
 
 def seconds(action: Callable[[], object]) -> float:

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from functools import lru_cache, partial
-from typing import TYPE_CHECKING
+
+lazy import numpy as np
+lazy import torch  # Only the Attention page needs it.
 
 from depthlens.errors import EXPECTED_ERRORS
 from depthlens.progress import Progress
@@ -13,9 +15,9 @@ from reports.screens import attention, console, explorer
 from reports.screens.app import Screen, show
 from warehouse.layout import Warehouse
 from warehouse.runs import StoredRun
-
-if TYPE_CHECKING:
-    from depthlens.tracing.tracer import Tracer
+lazy from depthlens.record import RunRecord
+lazy from depthlens.tracing.tracer import Tracer, tracer_of_run
+lazy from inference.readout import null_ratios
 
 SHOWN_TOKENS = 28
 
@@ -36,10 +38,6 @@ def show_window(
     warehouse: Warehouse, name: str, code_or_ids: str | Sequence[int], left_off: int = 0
 ) -> ShownWindow:
     """Run a run's own model and lens on some text, or on tokens of one of its files."""
-    # These import torch, which no other page needs.
-    from depthlens.record import RunRecord
-    from depthlens.tracing.tracer import tracer_of_run
-
     try:
         run = StoredRun.find(warehouse, name)
         tracer = tracer_of_run(run, None, Progress())
@@ -51,12 +49,7 @@ def show_window(
 
 
 @lru_cache(maxsize=1)  # Choosing another head then runs no model.
-def _shown(tracer: "Tracer", ids: tuple[int, ...], length: int, threshold: float) -> ShownWindow:
-    import numpy as np
-    import torch
-
-    from inference.readout import null_ratios
-
+def _shown(tracer: Tracer, ids: tuple[int, ...], length: int, threshold: float) -> ShownWindow:
     inspection = tracer.inspect(ids[:length], SHOWN_TOKENS)
     assert inspection.attention is not None
     tokens = tracer.spelt(np.array(ids), position=np.arange(len(ids)))

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from depthlens.errors import Error
 from depthlens.progress import Progress
@@ -12,11 +11,9 @@ from inference.checkpoint import ModelSpec, local_files, tokenizer_location
 from ingest.sources.base import stamp_files
 from ingest.tokens import Tokenizer
 from warehouse.runs import StoredRun
-
-if TYPE_CHECKING:
-    from depthlens.lenses.auto import MoreText
-    from depthlens.lenses.choosing import ChosenLens
-    from inference.model.traced import TracedModel
+lazy from depthlens.lenses.auto import MoreText
+lazy from depthlens.lenses.choosing import ChosenLens, choose_lens, lens_of_run
+lazy from inference.model.traced import TracedModel
 
 
 @dataclass(frozen=True)
@@ -27,7 +24,7 @@ class Reading:
     start_token: int | None
 
     @classmethod
-    def load(cls, settings: RunSettings, bos: str) -> "Reading":
+    def load(cls, settings: RunSettings, bos: str) -> Reading:
         tokenizer = load_tokenizer(settings)
         if bos == "never" or (bos == "auto" and not tokenizer.adds_start_token):
             return cls(tokenizer, None)
@@ -36,24 +33,24 @@ class Reading:
         return cls(tokenizer, tokenizer.start_token)
 
     @classmethod
-    def of_run(cls, run: StoredRun) -> "Reading":
+    def of_run(cls, run: StoredRun) -> Reading:
         return cls(tokenizer_of(run), RunRecord.of(run).start_token_id)
 
 
 @dataclass(frozen=True)
 class Instruments:
     reading: Reading
-    model: "TracedModel"
-    lens: "ChosenLens"
+    model: "TracedModel"  # noqa: UP037  A dataclass reads its types, which would import torch.
+    lens: "ChosenLens"  # noqa: UP037
 
     @classmethod
     def of_settings(
         cls, settings: RunSettings, reading: Reading, device: str | None, progress: Progress
-    ) -> "Instruments":
+    ) -> Instruments:
         return load(model_spec(settings, None, device), settings, reading, progress)
 
     @classmethod
-    def of_run(cls, run: StoredRun, device: str | None, progress: Progress) -> "Instruments":
+    def of_run(cls, run: StoredRun, device: str | None, progress: Progress) -> Instruments:
         record = RunRecord.of(run)
         spec = model_spec(record.settings, record, device)
         return load(spec, record.settings, Reading.of_run(run), progress, (run, record))
@@ -77,15 +74,12 @@ def load(
     reading: Reading,
     progress: Progress,
     begun: tuple[StoredRun, RunRecord] | None = None,
-    more_text: "MoreText | None" = None,
+    more_text: MoreText | None = None,
 ) -> Instruments:
     """For a run that has `begun`, both must have the weights that it was made with.
 
     A derived run's model comes ablated, so that no command can use the intact one by mistake.
     """
-    from depthlens.lenses.choosing import choose_lens, lens_of_run
-    from inference.model.traced import TracedModel
-
     model = TracedModel.load(spec)
     for note in filter(None, [model.device_note, model.adapter_note]):
         progress.say(note)
@@ -105,7 +99,7 @@ def load(
 def folder_stamp(settings: RunSettings) -> str:
     """Changes when a local model or lens is saved over. Checking it needs no torch."""
     folders = [Path(name) for name in (settings.model, settings.lens) if Path(name).is_absolute()]
-    files = [file for folder in folders for file in sorted(folder.glob("*"))]
+    files = [*sorted(folder.glob("*")) for folder in folders]
     weights = local_files(settings.model)
     is_adapted = any(file.name == "adapter_config.json" for file in weights)
     return stamp_files(files + weights if is_adapted else files)

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+lazy from tqdm import tqdm
+
 _open_bars: list[Any] = []
 
 
@@ -12,8 +14,6 @@ class Progress:
     """Writes messages and bars to stderr. Subclass it to send them elsewhere."""
 
     def say(self, message: str) -> None:
-        from tqdm import tqdm
-
         for bar in _open_bars:
             bar.delay = 0  # Writing draws it, so it must be finished however soon it closes.
         tqdm.write(message, file=sys.stderr)  # Above a progress bar, not through it.
@@ -23,8 +23,6 @@ class Progress:
         self, description: str, unit: str, total: int | None = None
     ) -> Iterator[Callable[[int], object]]:
         """Yields a function that takes how many more units are done."""
-        from tqdm import tqdm
-
         is_watched = sys.stderr.isatty() or "ipykernel" in sys.modules
         interval = 0.2 if is_watched else 30
         with tqdm(

@@ -49,7 +49,7 @@ class RunRecord:
             record = cls(RunSettings.from_stated(stored), **own)
         except FileNotFoundError:
             return None
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             raise Error(
                 f"{path} is damaged, or from a newer depthlens. Copy it again, or upgrade."
             ) from None

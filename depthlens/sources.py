@@ -5,6 +5,8 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+lazy from datasets import Dataset
+
 from depthlens.errors import Error
 from depthlens.progress import Progress
 from depthlens.record import RunRecord
@@ -45,8 +47,6 @@ def as_location(source: Any) -> Any:
     """
     if source is None or isinstance(source, str | os.PathLike):
         return source
-
-    from datasets import Dataset
 
     if not isinstance(source, Dataset):
         raise Error(

@@ -30,7 +30,7 @@ LOCATIONS = {
     **{"model": (), "tokenizer": (), "lens": ("auto", "logit")},
     **{"source": SAMPLES, "exclude": SAMPLES},
 }
-Values = dict[str, Any]  # Some of `KEYS`, checked.
+type Values = dict[str, Any]  # Some of `KEYS`, checked.
 
 
 @dataclass(frozen=True)

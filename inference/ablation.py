@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 from inference import InferenceError
 
-Windows = Sequence[Sequence[int]]  # Token ids, with any start token.
+type Windows = Sequence[Sequence[int]]  # Token ids, with any start token.
 
 
 class HeadId(NamedTuple):

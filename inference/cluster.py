@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import islice
-from typing import Any, Generic, Self
+from typing import Any, Self
 
 import distributed
 from dask.system import CPU_COUNT
@@ -13,7 +13,7 @@ from dask.system import CPU_COUNT
 from inference import InferenceError, first_line
 from inference.lens import travel
 from inference.lens.translators import Lens
-from inference.tasks import Advance, Result, Slice
+from inference.tasks import Advance, FileResult, Slice
 from inference.worker import EnginePlugin, Outcome, Recipe, run_on_worker
 
 # One runs and one waits, so that a worker is never idle and little is lost with it.
@@ -24,7 +24,7 @@ CONNECT_SECONDS = 15
 POLL_SECONDS = 2
 
 
-class Cluster(Generic[Result]):
+class Cluster[Result: FileResult]:
     """Within `with`, an engine. It starts local `workers`, unless it is given a `scheduler`."""
 
     def __init__(

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -27,6 +27,8 @@ class ModelFolder:
     @classmethod
     def open(cls, name: str, revision: str | None = None) -> Self:
         path = Path(name)
+        with suppress(FileNotFoundError, NotADirectoryError):
+            path.stat()  # A folder that may not be read is not to be looked for on the Hub.
         if path.is_dir():
             if revision:
                 raise InferenceError(f"{name} is a folder, and has no revisions. Drop --revision.")

@@ -30,7 +30,7 @@ class Readout:
         normed = self._head.norm(self._translate(states))
         inner = self._argmax(normed.flatten(0, 1)).view(normed.shape[:2])
         size = self._rows_at_once
-        chunks = list(map(self._score, states[-1].split(size), targets.split(size)))
+        chunks = list(map(self._score, states[-1].split(size), targets.split(size), strict=True))
         columns = {name: torch.cat([chunk[name] for chunk in chunks]) for name in chunks[0]}
         layer_ids = torch.cat([inner, columns.pop("predicted")[None]])
         return {"layer_ids": layer_ids.T.int(), **columns}

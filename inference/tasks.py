@@ -2,16 +2,15 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 
-if TYPE_CHECKING:
-    from inference.lens.translators import Lens
-    from inference.model.traced import TracedModel
+lazy from inference.lens.translators import Lens
+lazy from inference.model.traced import TracedModel
 
 # Is told how much more of the work is done.
-Advance = Callable[[int], object]
+type Advance = Callable[[int], object]
 
 
 @dataclass(frozen=True)
@@ -42,21 +41,18 @@ class FileResult(Protocol):
         """What computed it: `device`, `versions` and `backend`."""
 
 
-Result = TypeVar("Result", bound=FileResult, covariant=True)
-
-
-class Engine(Protocol[Result]):
+class Engine[Result: FileResult](Protocol):
     def run(self, slices: Iterable[Slice], advance: Advance) -> Iterator[Result]:
         """One result per slice, in any order. `advance` counts finished targets."""
 
 
-def notes_of(engine: Engine[Result]) -> list[str]:
+def notes_of(engine: Engine[FileResult]) -> list[str]:
     """What an engine has to tell the user about its start, if it has such `notes`."""
     return getattr(engine, "notes", [])
 
 
-class Task(Protocol[Result]):
+class Task[Result: FileResult](Protocol):
     """Settings only, so that it pickles and can travel to workers."""
 
-    def start(self, model: "TracedModel", lens: "Lens", batch_size: int | None) -> Engine[Result]:
+    def start(self, model: TracedModel, lens: Lens, batch_size: int | None) -> Engine[Result]:
         """Without a `batch_size`, the engine chooses one for the model's device."""

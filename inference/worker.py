@@ -5,7 +5,7 @@ import threading
 import time
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Generic, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import distributed
 import torch
@@ -18,14 +18,14 @@ from inference.folders import ModelFolder
 from inference.lens.travel import StoredLens
 from inference.model.devices import pick_device
 from inference.model.traced import TracedModel
-from inference.tasks import Engine, Result, Slice, Task, notes_of
+from inference.tasks import Engine, FileResult, Slice, Task, notes_of
 
 # Dask holds a message in memory several times over.
 LARGEST_SENT_FOLDER = 2 * 10**9
 
 
 @dataclass(frozen=True)
-class Recipe(Generic[Result]):
+class Recipe[Result: FileResult]:
     """All that a worker needs to do a task as this job would."""
 
     spec: ModelSpec

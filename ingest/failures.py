@@ -5,9 +5,9 @@ import re
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-Reply = TypeVar("Reply")
+lazy from huggingface_hub import errors
 
 LFS_ADVICE = "it is only a Git LFS pointer. Run `git lfs pull` in its repository."
 _LFS_MARK = b"version https://git-lfs"
@@ -25,7 +25,7 @@ def is_lfs_pointer(file: Path) -> bool:
     return False
 
 
-def patiently(request: Callable[[], Reply]) -> Reply:
+def patiently[Reply](request: Callable[[], Reply]) -> Reply:
     """Repeat a request while the Hub answers that it is busy."""
     for pause in _PAUSES_SECONDS:
         try:
@@ -40,8 +40,6 @@ def patiently(request: Callable[[], Reply]) -> Reply:
 
 def explain_hub_failure(error: BaseException, page: str) -> str:
     """The cause and what to do. `page` is the path on the Hub, such as `datasets/owner/name`."""
-    from huggingface_hub import errors
-
     causes = _causes(error)
 
     def caused_by(*kinds: type[BaseException]) -> bool:

@@ -6,11 +6,11 @@ from typing import Literal
 
 from ingest.lexicon import Lexicon, Quoted
 
-Kind = Literal["comment", "string", "name", "unclosed"]
+type Kind = Literal["comment", "string", "name", "unclosed"]
 
 # Kind, start, end, and whether interpolated code is open after it. A string with interpolations
 # gives one span for each stretch of its text.
-Span = tuple[Kind, int, int, bool]
+type Span = tuple[Kind, int, int, bool]
 
 _LONGEST_KEYWORD = 8
 

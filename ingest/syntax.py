@@ -76,7 +76,7 @@ def classify(
 def common_keywords() -> frozenset[str]:
     """The keywords that more than half of the thesis's six languages reserve."""
     six = [language for language in LANGUAGES.values() if language.default]
-    counts = Counter(word for language in six for word in language.keywords.split())
+    counts = Counter(*language.keywords.split() for language in six)
     return frozenset(word for word, count in counts.items() if 2 * count > len(six))
 
 
@@ -112,7 +112,7 @@ def _classify_lexemes(
     for place in quoted:
         texts[place] = " "  # A long text would stay in the cache.
     are_members = map(_MEMBER_ACCESS.__contains__, before)
-    classes = [*map(_classifier(language), texts, map(roles.get, starts), are_members)]
+    classes = [*map(_classifier(language), texts, map(roles.get, starts), are_members, strict=True)]
     for place, kind in quoted.items():
         classes[place] = _SYNTAX_OF_SCANNED[kind], "user_defined"
     syntax, category = zip(*map(classes.__getitem__, places.tolist()), strict=True)

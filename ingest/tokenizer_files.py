@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+lazy import huggingface_hub as hub
+lazy from huggingface_hub import errors
+
 from ingest import IngestError
 from ingest.failures import LFS_ADVICE, explain_hub_failure, is_lfs_pointer, patiently
 
@@ -36,8 +39,6 @@ class TokenizerFiles:
             ) from error
 
     def _download(self, file_name: str, must_know: bool) -> Path | None:
-        import huggingface_hub as hub
-        from huggingface_hub import errors
 
         def request() -> str:
             return hub.hf_hub_download(self.name, file_name, revision=self.revision)

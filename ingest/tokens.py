@@ -7,13 +7,14 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 import tokenizers
+lazy from transformers import AutoTokenizer, TokenizersBackend
 
 from ingest import IngestError, vocabulary
 from ingest.failures import first_line
 from ingest.start_token import find_start_token
 from ingest.tokenizer_files import TokenizerFiles
 
-Ids = Sequence[int] | np.ndarray
+type Ids = Sequence[int] | np.ndarray
 
 _SENTENCEPIECE_FILE = "tokenizer.model"
 
@@ -130,8 +131,6 @@ class Tokenizer:
 
 def _convert(files: TokenizerFiles, is_sentencepiece: bool) -> Any:
     """Older models ship other files: tokenizer.model, or vocab.json and merges.txt."""
-    from transformers import AutoTokenizer, TokenizersBackend
-
     options: dict[str, Any] = {"revision": files.revision, "trust_remote_code": False}
     try:
         loaded = AutoTokenizer.from_pretrained(files.name, **options)

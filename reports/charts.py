@@ -1,12 +1,10 @@
 """Colours and chart shapes that the pages share. They suit light and dark backgrounds."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import altair as alt
 import pandas as pd
-
-Channel = TypeVar("Channel", alt.X, alt.Y)
 
 # With its axes, a chart fits beside the sidebar in a window of 1,024 pixels.
 WIDTH, ROW_HEIGHT = 600, 32
@@ -94,7 +92,7 @@ def intervals(
     return alt.LayerChart(layer=[dots, lines], width=WIDTH, height=alt.Step(10))
 
 
-def share_axis(channel: type[Channel], share: str, title: str) -> Channel:
+def share_axis[Channel: (alt.X, alt.Y)](channel: type[Channel], share: str, title: str) -> Channel:
     """From 0 to 100%."""
     axis = alt.Axis(format=".0%", tickCount=5, grid=True)
     return channel(f"{share}:Q", title=title, scale=alt.Scale(domain=[0, 1]), axis=axis)

@@ -48,7 +48,7 @@ class Note:
     link: str | None = None  # To the page that has more.
 
 
-Section = Callable[[Selection], Iterable[Panel | Note]]
+type Section = Callable[[Selection], Iterable[Panel | Note]]
 
 
 @dataclass(frozen=True)

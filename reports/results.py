@@ -16,7 +16,7 @@ from warehouse.layout import Warehouse
 from warehouse.repair import listable_runs
 from warehouse.views import quote
 
-Query = Select[Any]
+type Query = Select[Any]
 
 
 @dataclass(frozen=True)

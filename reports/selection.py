@@ -105,7 +105,7 @@ class Selection:
         query = self.query("run_languages", "language").where(column("files_scored") > 0)
         return dict(self.fetch(query).frame.itertuples(index=False))
 
-    def narrowed(self, language: str) -> "Selection":
+    def narrowed(self, language: str) -> Selection:
         return replace(self, only=[language])
 
     def query(self, view: str, /, *columns: str, **equal: object) -> Query:

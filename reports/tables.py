@@ -10,7 +10,7 @@ import pandas as pd
 
 from reports.diffs import DiffLine
 
-Row = Mapping[Any, Any]
+type Row = Mapping[Any, Any]
 MISSING = "–"
 SIGNIFICANT = 0.05
 STARS = "*, ** and *** mark p below 0.05, 0.01 and 0.001."
@@ -42,7 +42,7 @@ class Table:
     legend: Mapping[str, str] = field(default_factory=dict)  # What each tone means.
 
     @classmethod
-    def of(cls, frame: pd.DataFrame, columns: Iterable[Column], **legend: str) -> "Table":
+    def of(cls, frame: pd.DataFrame, columns: Iterable[Column], **legend: str) -> Table:
         return cls(list(columns), frame.to_dict("records"), legend)
 
     @property

@@ -10,6 +10,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+lazy from platformdirs import user_cache_path  # Slow to import, and small queries need no cache.
+
 # A smaller file is as quick to read again as a note that it was intact.
 NOTED_BYTES = 256 << 10
 # File systems round their times, so a file this fresh could change again and keep its stamp.
@@ -31,8 +33,6 @@ class Stamp(NamedTuple):
 
 
 def cache_folder() -> Path:
-    from platformdirs import user_cache_path  # Slow to import, and small queries need no cache.
-
     return Path(os.environ.get("DEPTHLENS_CACHE") or user_cache_path("depthlens"))
 
 

@@ -90,7 +90,7 @@ def _groups(shares: list[Share]) -> Iterator[list[Share]]:
 
 
 def _merge(run: StoredRun, kind: str, shares: list[Share]) -> None:
-    keys = tuple(key for share in shares for key in sorted(share.keys))
+    keys = tuple(*sorted(share.keys) for share in shares)
     with run.stage(kind) as part:
         copy_rows(shares, part)
         run.publish(part, replace(shares[0].part.label, keys=keys, identity=None))

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from warehouse.layout import LENSES, Warehouse, entries, read_part
+from warehouse.layout import LENSES, Warehouse, entries, is_there, read_part
 from warehouse.parts import Label, NewerPart, Part, UnreadablePart
 from warehouse.schemas import FILE_KINDS, LENS_KINDS, RUN_KINDS
 
@@ -63,11 +63,11 @@ class Holding:
         return [share for share in self.shares if share.part.label.language == language]
 
     def keys(self, language: str) -> set[str]:
-        return {key for share in self.of(language) for key in share.keys}
+        return {*share.keys for share in self.of(language)}
 
     def keys_like(self, label: Label) -> set[str]:
         alike = [share for share in self.shares if share.part.label.topic == label.topic]
-        return {key for share in alike for key in share.keys}
+        return {*share.keys for share in alike}
 
     def has_other_design(self, label: Label) -> bool:
         """Whether a part with this label would replace some that count now."""
@@ -149,7 +149,8 @@ class Contents:
             except NewerPart as error:
                 holding.faults.append(Fault(folder, str(error), "Upgrade depthlens."))
             except UnreadablePart as error:
-                if folder.is_dir():  # Otherwise it is a stray file, or was replaced just now.
+                # It may also be a stray file, or have been replaced just now.
+                if is_there(folder) and not folder.is_file():
                     holding.faults.append(Fault(folder, str(error)))
 
     def _lost(self, kind: str, parts: list[Part]) -> Iterator[Fault]:
@@ -157,7 +158,7 @@ class Contents:
         for name in sorted(set(self._receipts[kind]) - set(self._names[kind])):
             folder = self._folder(kind, name)
             receipt = self.warehouse.receipt(folder)
-            if receipt.exists() and not _is_covered(folder, receipt, parts):
+            if is_there(receipt) and not _is_covered(folder, receipt, parts):
                 yield Fault(folder, "is missing")
 
     def _has_results(self) -> bool:

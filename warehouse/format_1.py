@@ -5,6 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+lazy import pyarrow.parquet as pq  # Slow to import, and newer parts do without.
+
 from warehouse.checksums import digest_of
 from warehouse.parts import Label, Part, UnreadablePart, checksums
 
@@ -62,8 +64,6 @@ def _keyed(part: Part, table: str, language: str, key: str) -> Label:
 
 
 def _rows(part: Part, table: str, *columns: str) -> list[dict[str, Any]]:
-    import pyarrow.parquet as pq  # Slow to import, and newer parts do without.
-
     filename = f"{table}.parquet"
     if damage := part.find_damage([filename]):
         raise UnreadablePart(f"is damaged: {damage}")

@@ -31,7 +31,7 @@ class Warehouse:
         self.damaged = self.root / "damaged"
         if self.root.is_file():
             raise WarehouseError(f"{self.root} is a file, and a warehouse is a folder.")
-        if self.marker.exists():
+        if is_there(self.marker):
             self._check_format()
 
     def exists(self) -> bool:
@@ -64,7 +64,7 @@ class Warehouse:
     def _check_format(self) -> None:
         try:
             version = int(json.loads(self.marker.read_text())["format"])
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             raise WarehouseError(
                 f"{self.marker} does not name a warehouse format. If this is a warehouse, "
                 "delete that file: the next job writes it again."
@@ -82,11 +82,22 @@ def _program() -> str:
     return str(own) if own.exists() and shutil.which("depthlens") != str(own) else "depthlens"
 
 
+def is_there(path: Path) -> bool:
+    """Unlike `Path.exists`, it does not take a failing disk or a lack of permission for absence."""
+    try:
+        path.stat()
+    except FileNotFoundError, NotADirectoryError:
+        return False
+    except OSError as error:
+        raise WarehouseError(f"Cannot read {path}: {error.strerror}.") from None
+    return True
+
+
 def entries(folder: str | Path) -> list[str]:
     """The names in a folder, without those that file managers and archivers leave there."""
     try:
         names = os.listdir(folder)  # noqa: PTH208  Every query lists many, and Path is slower.
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return []
     except OSError as error:
         raise WarehouseError(f"Cannot read {folder}: {error.strerror}.") from None
@@ -101,7 +112,7 @@ def read_part(folder: Path, manifest: Path | None = None) -> Part:
         return _read_part(folder, manifest, stamp_of(manifest))
     except FileNotFoundError:
         raise UnreadablePart(f"is damaged: {MANIFEST} is missing") from None
-    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+    except OSError, ValueError, LookupError, TypeError, AttributeError:
         raise UnreadablePart(f"is damaged: {MANIFEST} is unreadable") from None
 
 

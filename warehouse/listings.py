@@ -48,7 +48,7 @@ def _listing(contents: Contents) -> dict[str, object]:
     def read_relative(files: Sequence[Path], schema: pa.Schema) -> str:
         return scans.read_parquet([Path(*file.parts[-5:]) for file in files], schema)
 
-    faults = [fault for kind in contents.kinds for fault in contents.faults(kind)]
+    faults = [*contents.faults(kind) for kind in contents.kinds]
     tables = [table for table in TABLES.values() if table.kind in contents.kinds]
     queries = {
         table.name: scans.scan(table, contents[table.kind].shares, read_relative)

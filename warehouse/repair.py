@@ -13,7 +13,7 @@ from warehouse.shelves import Shelf
 # What the `runs` view reads.
 LISTED_TABLES = (schemas.RUNS, schemas.DRAWS, schemas.DRAWN_FILES, schemas.SCORED_FILES)
 
-Say = Callable[[str], object]
+type Say = Callable[[str], object]
 
 
 def listable_runs(warehouse: Warehouse, on_fault: Say | None = None) -> list[str]:

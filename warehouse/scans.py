@@ -14,7 +14,7 @@ from warehouse.upgrades import is_stored, stored_schema, upgraded
 from warehouse.views import quote
 
 # Gives a query of these files' columns, with `run` and `part` from the names of their folders.
-FileReader = Callable[[Sequence[Path], pa.Schema], str]
+type FileReader = Callable[[Sequence[Path], pa.Schema], str]
 
 SQL_TYPES = {
     "string": "text",

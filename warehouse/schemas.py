@@ -38,7 +38,7 @@ class StoredTable:
     name: str
     kind: str
     schema: pa.Schema
-    sums_of: "StoredTable | None" = None  # `sql/sums/NAME.sql` computes it from that table.
+    sums_of: StoredTable | None = None  # `sql/sums/NAME.sql` computes it from that table.
 
     @property
     def filename(self) -> str:

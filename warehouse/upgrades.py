@@ -69,7 +69,7 @@ def is_stored(table: StoredTable, version: int) -> bool:
 
 @cache
 def stored_schema(table: StoredTable, version: int) -> pa.Schema:
-    added = {name for step in _since(version) for name in step.new_columns.get(table.name, ())}
+    added = {*step.new_columns.get(table.name, ()) for step in _since(version)}
     return pa.schema(column for column in table.schema if column.name not in added)
 
 

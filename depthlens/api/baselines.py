@@ -1,19 +1,21 @@
 """N-gram baselines, suggestions and samples."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+
+lazy import pandas as pd
 
 from depthlens.api.calling import STDERR, Location, public, several, stored_run
 from depthlens.api.results import Run
 from depthlens.baselines import DEFAULT_ORDER, DEFAULT_SMOOTHING, MAX_SAMPLE, MAX_TOKENS
 from depthlens.errors import Error
 from depthlens.progress import Progress
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from depthlens.baselines.suggesting import Suggester
-    from inference.ngram import NgramSettings
+lazy from depthlens.baselines.fit import fit_baselines
+lazy from depthlens.baselines.grid import requested
+lazy from depthlens.baselines.suggesting import Suggester
+lazy from depthlens.settings import require_between
+lazy from depthlens.study import load_study
+lazy from inference.ngram import NgramSettings
+lazy from warehouse.layout import Warehouse
 
 
 @public
@@ -30,16 +32,12 @@ def ngram_fit(
     tokens: int | None = None,
     warehouse: Location | None = None,
     progress: Progress = STDERR,
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """Train on files that the run does not score, then score the run's targets.
 
     Every smoothing is fitted at every order, and `all` fills in whichever is left out. Returns
     these baselines' rows of `ngram_comparison`.
     """
-    from depthlens.baselines.fit import fit_baselines
-    from depthlens.baselines.grid import requested
-    from depthlens.settings import require_between
-
     require_between("--tokens", tokens, 1, MAX_TOKENS)
     wanted = requested(several(smoothing), several(order), k, name, all)
     stored = stored_run(run, warehouse)
@@ -63,16 +61,11 @@ def ngram_suggest(
     model: Location | None = None,
     warehouse: Location | None = None,
     progress: Progress = STDERR,
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """The `top` most likely tokens after `code`: token_id, token and probability.
 
     The counts are a run's, or those of `source` under the tokenizer of `model`.
     """
-    import pandas as pd
-
-    from depthlens.settings import require_between
-    from inference.ngram import NgramSettings
-
     require_between("--top", top, 1)
     asked = NgramSettings(smoothing, order, k)
     found = _suggester(asked, lang, run, source, model, warehouse, progress).suggest(code, top)
@@ -97,9 +90,6 @@ def ngram_sample(
     progress: Progress = STDERR,
 ) -> str:
     """`code` and `length` more tokens, each drawn by its probability under the same counts."""
-    from depthlens.settings import require_between
-    from inference.ngram import NgramSettings
-
     require_between("--length", length, 1, MAX_SAMPLE)
     require_between("--seed", seed, 0, 2**63 - 1)
     asked = NgramSettings(smoothing, order, k)
@@ -108,18 +98,14 @@ def ngram_sample(
 
 
 def _suggester(
-    asked: "NgramSettings",
+    asked: NgramSettings,
     language: str | None,
     run: Run | str | None,
     source: Location | None,
     model: Location | None,
     warehouse: Location | None,
     progress: Progress,
-) -> "Suggester":
-    from depthlens.baselines.suggesting import Suggester
-    from depthlens.study import load_study
-    from warehouse.layout import Warehouse
-
+) -> Suggester:
     if source is not None:
         if run is not None:
             raise Error("Counts come from --run or from --source: give one of them.")

@@ -3,18 +3,15 @@
 import os
 from collections.abc import Callable, Iterable
 from functools import wraps
-from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
+from typing import Any
 
 from depthlens.errors import one_kind_of_error
 from depthlens.progress import Progress
+lazy from depthlens.api.results import Run
+lazy from warehouse.layout import Warehouse
+lazy from warehouse.runs import StoredRun
 
-if TYPE_CHECKING:
-    from depthlens.api.results import Run
-    from warehouse.runs import StoredRun
-
-Arguments = ParamSpec("Arguments")
-Value = TypeVar("Value")
-Location = str | os.PathLike[str]  # A path, or a name such as a Hub id.
+type Location = str | os.PathLike[str]  # A path, or a name such as a Hub id.
 
 STDERR = Progress()
 # Libraries read these when they are imported.
@@ -25,7 +22,7 @@ LIBRARY_DEFAULTS = {
 }
 
 
-def public(function: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
+def public[**Arguments, Value](function: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
     """Marks a function that users call. It raises only `depthlens.Error` for what they can mend."""
 
     @wraps(function)
@@ -45,11 +42,8 @@ def several(given: Any) -> list[Any]:
     return [] if given is None else [given]
 
 
-def stored_run(run: "Run | str | None", warehouse: Location | None) -> "StoredRun":
+def stored_run(run: Run | str | None, warehouse: Location | None) -> StoredRun:
     """A `Run` knows its warehouse. The name may be left out where there is only one run."""
-    from warehouse.layout import Warehouse
-    from warehouse.runs import StoredRun
-
     if run is None or isinstance(run, str):
         return StoredRun.find(Warehouse(warehouse), run)
     return StoredRun.find(Warehouse(run.warehouse), run.name)

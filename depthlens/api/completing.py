@@ -1,16 +1,18 @@
 """Whole lines, statements and blocks."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+
+lazy import pandas as pd
 
 from depthlens.api.calling import STDERR, Location, public, several, stored_run
 from depthlens.api.results import Run
 from depthlens.completing import MOST_TOKENS, TOKEN_LIMITS
 from depthlens.errors import Error
 from depthlens.progress import Progress
-
-if TYPE_CHECKING:
-    import pandas as pd
+lazy from depthlens.completing.baselines import complete_with_baselines
+lazy from depthlens.completing.complete import complete_units
+lazy from depthlens.job.plan import Plan
+lazy from depthlens.settings import LARGEST, Hardware, require_between
 
 
 @public
@@ -34,10 +36,6 @@ def complete(
     `unit` is `line` unless given, and `files` limits each language to its first files. The results
     are in the run's `completions` and `completion_accuracy`. Calling it again resumes.
     """
-    from depthlens.completing.complete import complete_units
-    from depthlens.job.plan import Plan
-    from depthlens.settings import LARGEST, Hardware, require_between
-
     units = several(unit) or ["line"]
     for name in units:
         if name not in TOKEN_LIMITS:
@@ -60,13 +58,11 @@ def ngram_complete(
     lang: str | Iterable[str] | None = None,
     warehouse: Location | None = None,
     progress: Progress = STDERR,
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """Have fitted baselines, by default all, write the units that the run's model has written.
 
     Returns their rows of `ngram_completion_accuracy`. Calling it again does only what is missing.
     """
-    from depthlens.completing.baselines import complete_with_baselines
-
     stored, names = stored_run(run, warehouse), several(baseline)
     complete_with_baselines(stored, names, several(lang), progress)
     rows = Run(stored.name, stored.warehouse.root).table("ngram_completion_accuracy", lang=lang)

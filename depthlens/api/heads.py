@@ -2,21 +2,27 @@
 
 from collections.abc import Iterable
 from numbers import Integral
-from typing import TYPE_CHECKING
 
 from depthlens.api.calling import STDERR, Location, public, several, stored_run
 from depthlens.api.results import Run
 from depthlens.errors import Error
 from depthlens.progress import Progress
-
-if TYPE_CHECKING:
-    from inference.ablation import HeadId
-    from warehouse.runs import StoredRun
+lazy from depthlens.head_studies.clusters import store_clusters
+lazy from depthlens.head_studies.derived import Change, derive_run
+lazy from depthlens.head_studies.means import MeanText, mean_text, open_mean_source
+lazy from depthlens.head_studies.roles import RolesWork
+lazy from depthlens.head_studies.sweeping import sweep
+lazy from depthlens.job.job import carry_out
+lazy from depthlens.job.plan import Plan
+lazy from depthlens.record import RunRecord
+lazy from depthlens.settings import Hardware, require_between
+lazy from inference.ablation import HeadId
+lazy from warehouse.runs import StoredRun
 
 HEAD_FILES, SWEEP_FILES, CLUSTERS = 32, 8, 6
 
 # One head as "6.1" or (6, 1), several as "6.1,6.5", or a list of either.
-Heads = str | tuple[int, int] | Iterable[str | tuple[int, int]]
+type Heads = str | tuple[int, int] | Iterable[str | tuple[int, int]]
 
 
 @public
@@ -38,12 +44,6 @@ def heads(
 
     The results are in the run's `head_roles`. Calling it again resumes.
     """
-    from depthlens.head_studies.clusters import store_clusters
-    from depthlens.head_studies.roles import RolesWork
-    from depthlens.job.job import carry_out
-    from depthlens.job.plan import Plan
-    from depthlens.settings import Hardware, require_between
-
     require_between("--files", files, 1)
     require_between("--clusters", clusters, 1, 10)
     require_between("--seed", seed, 0)
@@ -82,12 +82,6 @@ def ablate(
     sweeps over growing shares of the heads, or over `each_head` in turn, and returns `run`, whose
     `ablation_effects` then has the results.
     """
-    from depthlens.head_studies.derived import Change, derive_run
-    from depthlens.head_studies.means import MeanText, mean_text, open_mean_source
-    from depthlens.head_studies.sweeping import sweep
-    from depthlens.job.plan import Plan
-    from depthlens.settings import Hardware, require_between
-
     is_sweep = heads is None and layers is None
     if fill not in ("mean", "zero"):
         raise Error(f"--fill is mean or zero, not {fill!r}.")
@@ -113,18 +107,14 @@ def ablate(
     return Run(stored.name, stored.warehouse.root)
 
 
-def _intact_run(run: Run | str | None, warehouse: Location | None) -> "StoredRun":
-    from depthlens.record import RunRecord
-
+def _intact_run(run: Run | str | None, warehouse: Location | None) -> StoredRun:
     stored = stored_run(run, warehouse)
     if base := RunRecord.of(stored).base_run:
         raise Error(f"Run {stored.name!r} is already ablated. Start from its base: --run {base}")
     return stored
 
 
-def _head_ids(given: Heads | None) -> "list[HeadId]":
-    from inference.ablation import HeadId
-
+def _head_ids(given: Heads | None) -> list[HeadId]:
     is_pair = isinstance(given, tuple) and all(isinstance(each, Integral) for each in given)
     texts = []
     for each in [given] if is_pair and given else several(given):
@@ -135,7 +125,7 @@ def _head_ids(given: Heads | None) -> "list[HeadId]":
 
 
 def _layer_numbers(given: int | str | Iterable[int | str] | None) -> list[int]:
-    texts = [text for each in several(given) for text in _items(str(each))]
+    texts = [*_items(str(each)) for each in several(given)]
     for text in texts:
         if not text.isdecimal():
             raise Error(f"{text!r} is no layer. Give numbers from 1, as in --layers 9,10.")

@@ -2,16 +2,19 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+lazy import pandas as pd
 
 from depthlens.api.calling import STDERR, Location, public, several, stored_run
 from depthlens.api.results import Run
 from depthlens.api.running import Pairs
 from depthlens.errors import Error
 from depthlens.progress import Progress
-
-if TYPE_CHECKING:
-    import pandas as pd
+lazy from depthlens.lenses.checking import check_run, check_study
+lazy from depthlens.lenses.fitting import fit_on_source
+lazy from depthlens.settings import require_between
+lazy from depthlens.study import KEYS, load_study
+lazy from warehouse.layout import Warehouse
 
 FIT_TOKENS, FIT_STEPS = 16_384, 80
 
@@ -42,18 +45,10 @@ def lens_fit(
     Returns the folder to give as `lens`: `out`, or else one under the warehouse's `lenses/`.
     """
     arguments = dict(locals())
-
-    from depthlens.settings import require_between
-    from depthlens.study import KEYS, load_study
-    from warehouse.layout import Warehouse
-
     require_between("--tokens", tokens, 1)
     require_between("--steps", steps, 0)
     asked = load_study(study, **{key: arguments.get(key) for key in KEYS})
     destination = Path(out) if out else Warehouse(warehouse)
-
-    from depthlens.lenses.fitting import fit_on_source
-
     return fit_on_source(asked, several(lang), tokens, steps, destination, device, progress)
 
 
@@ -74,23 +69,16 @@ def lens_check(
     device: str | None = None,
     warehouse: Location | None = None,
     progress: Progress = STDERR,
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """Store and return a lens's report card, with one row for each language and inner layer.
 
     With `run`, the model and lens are that run's, and so are the source and seed unless given.
     """
     arguments = dict(locals())
-
-    from depthlens.study import KEYS, load_study
-    from warehouse.layout import Warehouse
-
     if run and any([model, revision, tokenizer, bos, lens, study]):
         raise Error("--run fixes the model and lens. Leave out --model, --lens and --study.")
     asked = load_study(study, **{key: arguments.get(key) for key in KEYS})
     stored = stored_run(run, warehouse) if run else None
-
-    from depthlens.lenses.checking import check_run, check_study
-
     if stored is None:
         return check_study(Warehouse(warehouse), asked, several(lang), device, progress).to_pandas()
     other_source = asked if source else None

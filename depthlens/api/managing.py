@@ -1,23 +1,23 @@
 """Listing, checking, moving and deleting runs."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+lazy import pandas as pd
 
 from depthlens.api.calling import STDERR, Location, public, stored_run
 from depthlens.api.results import Run
 from depthlens.progress import Progress
-
-if TYPE_CHECKING:
-    import pandas as pd
+lazy from depthlens.sharing import export_run, import_runs
+lazy from warehouse import reader
+lazy from warehouse.compaction import compact
+lazy from warehouse.layout import Warehouse
+lazy from warehouse.repair import check, listable_runs
+lazy from warehouse.runs import StoredRun, finish_deleting
 
 
 @public
-def runs(*, warehouse: Location | None = None, progress: Progress = STDERR) -> "pd.DataFrame":
+def runs(*, warehouse: Location | None = None, progress: Progress = STDERR) -> pd.DataFrame:
     """The `runs` view, oldest first. A run too damaged to be listed is reported instead."""
-    from warehouse import reader
-    from warehouse.layout import Warehouse
-    from warehouse.repair import listable_runs
-
     store = Warehouse(warehouse)
     with reader.connect(store, listable_runs(store, progress.say)) as connection:
         return connection.execute("from runs order by created_at").df()
@@ -36,9 +36,6 @@ def runs_check(
     With `set_aside`, damaged parts go to the warehouse's `damaged/`, and what is returned is only
     what that cannot mend. Repeating the commands that made those parts computes them again.
     """
-    from warehouse.layout import Warehouse
-    from warehouse.repair import check
-
     stored = stored_run(run, warehouse) if run else None
     store = stored.warehouse if stored else Warehouse(warehouse)
     faults = check(store, [stored.name] if stored else None, set_aside, progress.say)
@@ -48,10 +45,6 @@ def runs_check(
 @public
 def runs_compact(run: Run | str | None = None, *, warehouse: Location | None = None) -> None:
     """Rewrite a run's small and older parts, or those of all runs, so that queries are quicker."""
-    from warehouse.compaction import compact
-    from warehouse.layout import Warehouse
-    from warehouse.runs import StoredRun
-
     store = Warehouse(warehouse)
     everything = (StoredRun(store, name) for name in store.run_names())
     for stored in [stored_run(run, warehouse)] if run else everything:
@@ -61,9 +54,6 @@ def runs_compact(run: Run | str | None = None, *, warehouse: Location | None = N
 @public
 def runs_delete(run: Run | str, *, warehouse: Location | None = None) -> None:
     """Delete a run and all its results, without asking."""
-    from warehouse.layout import Warehouse
-    from warehouse.runs import finish_deleting
-
     if not (isinstance(run, str) and finish_deleting(Warehouse(warehouse), run)):
         stored_run(run, warehouse).delete()
 
@@ -77,8 +67,6 @@ def runs_export(
     progress: Progress = STDERR,
 ) -> Path:
     """Pack a run and its lens into a new zip file."""
-    from depthlens.sharing import export_run
-
     export_run(stored_run(run, warehouse), Path(file).expanduser(), progress)
     return Path(file).expanduser()
 
@@ -96,9 +84,6 @@ def runs_import(
     Two halves of one run merge, with each file once. Another run under a taken name is refused,
     unless `as_name` gives it a new one.
     """
-    from depthlens.sharing import import_runs
-    from warehouse.layout import Warehouse
-
     store = Warehouse(warehouse)
     names = import_runs(Path(origin).expanduser(), store, run, as_name)
     return [Run(name, store.root) for name in names]

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from depthlens.api.calling import Location, public, several, stored_run
 from depthlens.api.results import Run, Series, find_series
 from depthlens.errors import Error
-
-if TYPE_CHECKING:
-    from depthlens.serving import ReportServer
+lazy from depthlens.serving import ReportServer
+lazy from reports.export import export_run, export_series
+lazy from reports.selection import Controls
+lazy from warehouse.layout import Warehouse
+lazy from warehouse.snapshot import write_snapshot
 
 
 @public
@@ -20,9 +22,6 @@ def snapshot(
     warehouse: Location | None = None,
 ) -> Path:
     """Write a stand-alone DuckDB database with every view, of these runs or else of all."""
-    from warehouse.layout import Warehouse
-    from warehouse.snapshot import write_snapshot
-
     chosen = [stored_run(each, warehouse) for each in several(run)]
     store = chosen[0].warehouse if chosen else Warehouse(warehouse)
     if any(stored.warehouse.root != store.root for stored in chosen):
@@ -47,9 +46,6 @@ def export(
     The run is compared `against` a base, and with any runs `beside` it. With `series` in place of
     `run`, only the comparison of that series is written. `metric` is the one that is tested.
     """
-    from reports.export import export_run, export_series
-    from reports.selection import Controls
-
     if series is not None and run is not None:
         raise Error("Give --run or --series, not both.")
     whole = find_series(series, warehouse) if isinstance(series, str) else series
@@ -71,12 +67,9 @@ def export(
 
 
 @public
-def report(*, port: int = 8501, warehouse: Location | None = None) -> "ReportServer":
+def report(*, port: int = 8501, warehouse: Location | None = None) -> ReportServer:
     """Serve the pages from another process, until `.stop()` or until this one ends.
 
     Open `.address` in a browser. Port 0 takes any free one.
     """
-    from depthlens.serving import ReportServer
-    from warehouse.layout import Warehouse
-
     return ReportServer(Warehouse(warehouse), port)

@@ -1,25 +1,23 @@
 """SQL on the views."""
 
 import warnings
-from typing import TYPE_CHECKING
+
+lazy import duckdb
+lazy import pandas as pd
 
 from depthlens.api.calling import Location, public
 from depthlens.errors import Error
-
-if TYPE_CHECKING:
-    import duckdb
-    import pandas as pd
+lazy from warehouse import reader
+lazy from warehouse.layout import Warehouse
+lazy from warehouse.reader import explain
 
 
 @public
-def connect(path: Location | None = None) -> "duckdb.DuckDBPyConnection":
+def connect(path: Location | None = None) -> duckdb.DuckDBPyConnection:
     """A DuckDB connection with every view. It blocks no job, and sees results as they arrive.
 
     The path defaults to `$DEPTHLENS_WAREHOUSE`, then to `data/`.
     """
-    from warehouse import reader
-    from warehouse.layout import Warehouse
-
     warehouse = Warehouse(path)
     if not warehouse.exists():
         message = f"There is no warehouse in {warehouse.root} yet, so every view is empty."
@@ -28,12 +26,8 @@ def connect(path: Location | None = None) -> "duckdb.DuckDBPyConnection":
 
 
 @public
-def sql(query: str, *, warehouse: Location | None = None) -> "pd.DataFrame":
+def sql(query: str, *, warehouse: Location | None = None) -> pd.DataFrame:
     """The result of a query on the views. Of several statements, the last one's."""
-    import duckdb
-
-    from warehouse.reader import explain
-
     try:
         with connect(warehouse) as connection:
             return connection.execute(query).df()

@@ -3,15 +3,23 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+lazy import altair as alt
+lazy import pandas as pd
 
 from depthlens.api.calling import Location, public, several, stored_run
-
-if TYPE_CHECKING:
-    import altair as alt
-    import pandas as pd
-
-    from reports.selection import Selection
+lazy from depthlens.scoring.series.members import members_in_order, require_series
+lazy from ingest.languages import find_language
+lazy from reports.catalogue import (
+    chart_names,
+    checked_selection,
+    find_chart,
+    series_rows,
+    summary_html,
+    view_rows,
+)
+lazy from reports.selection import Controls, Selection
+lazy from warehouse.layout import Warehouse
 
 
 @dataclass(frozen=True)
@@ -29,14 +37,12 @@ class Run:
         lang: str | Iterable[str] | None = None,
         tag: str | None = None,
         excluded_characters: str | None = None,
-    ) -> "pd.DataFrame":
+    ) -> pd.DataFrame:
         """Any view's rows for this run.
 
         `lang` and `tag` narrow them to those files, and `excluded_characters` replaces the set
         that the scope `non_excluded` and the rankings leave out.
         """
-        from reports.catalogue import view_rows
-
         return view_rows(self._selection(lang, tag, excluded_characters), view)
 
     @public
@@ -47,23 +53,17 @@ class Run:
         lang: str | Iterable[str] | None = None,
         tag: str | None = None,
         excluded_characters: str | None = None,
-    ) -> "alt.TopLevelMixin":
+    ) -> alt.TopLevelMixin:
         """Any figure of the reports. A page's name, such as `depth`, gives its first figure."""
-        from reports.catalogue import find_chart
-
         return find_chart(self._selection(lang, tag, excluded_characters), name)
 
     @public
     def charts(self) -> list[str]:
         """The names of this run's figures."""
-        from reports.catalogue import chart_names
-
         return chart_names(self._selection())
 
     @public
     def _repr_html_(self) -> str:
-        from reports.catalogue import summary_html
-
         return summary_html(self._selection())
 
     def _selection(
@@ -71,10 +71,7 @@ class Run:
         lang: str | Iterable[str] | None = None,
         tag: str | None = None,
         excluded_characters: str | None = None,
-    ) -> "Selection":
-        from ingest.languages import find_language
-        from reports.catalogue import checked_selection
-
+    ) -> Selection:
         stored = stored_run(self, None)
         languages = [find_language(name).name for name in several(lang)]
         return checked_selection(stored.warehouse, stored.name, languages, tag, excluded_characters)
@@ -98,9 +95,6 @@ class Series:
     @public
     def runs(self) -> list[Run]:
         """Those without a step, and then the steps in order."""
-        from depthlens.scoring.series.members import members_in_order
-        from warehouse.layout import Warehouse
-
         names = members_in_order(Warehouse(self.warehouse), self.name)
         return [Run(name, self.warehouse) for name in names]
 
@@ -114,26 +108,18 @@ class Series:
         return self.runs[index]
 
     @public
-    def table(
-        self, view: str = "series_metrics", *, base: Run | str | None = None
-    ) -> "pd.DataFrame":
+    def table(self, view: str = "series_metrics", *, base: Run | str | None = None) -> pd.DataFrame:
         """Any view's rows for these runs. Differences are from `base`, or else from the first."""
-        from reports.catalogue import series_rows
-
         return series_rows(self._selection(base), self.name, view)
 
     @public
     def chart(
         self, name: str = "differences", *, base: Run | str | None = None, metric: str | None = None
-    ) -> "alt.TopLevelMixin":
+    ) -> alt.TopLevelMixin:
         """A figure of the Compare page, such as `differences` or `steps`."""
-        from reports.catalogue import find_chart
-
         return find_chart(self._selection(base, metric), f"compare/{name}")
 
-    def _selection(self, base: Run | str | None, metric: str | None = None) -> "Selection":
-        from reports.selection import Controls
-
+    def _selection(self, base: Run | str | None, metric: str | None = None) -> Selection:
         runs = self.runs
         other = None if base is None else stored_run(base, self.warehouse).name
         controls = Controls(series=self.name, other=other, metric=metric)
@@ -148,8 +134,5 @@ def series(name: str | None = None, *, warehouse: Location | None = None) -> Ser
 
 
 def find_series(name: str | None, warehouse: Location | None) -> Series:
-    from depthlens.scoring.series.members import require_series
-    from warehouse.layout import Warehouse
-
     store = Warehouse(warehouse)
     return Series(require_series(store, name), store.root)

@@ -1,20 +1,24 @@
 """Running a model: over a source of code, or over one snippet."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING
+
+lazy from datasets import Dataset
 
 from depthlens.api.calling import STDERR, Location, public, several, stored_run
 from depthlens.api.results import Run, Series
 from depthlens.errors import Error
 from depthlens.progress import Progress
-
-if TYPE_CHECKING:
-    from datasets import Dataset
-
-    from depthlens.tracing.trace import Trace
+lazy from depthlens.scoring.infer import Request, score
+lazy from depthlens.scoring.series.scoring import score_models
+lazy from depthlens.settings import Hardware
+lazy from depthlens.sources import as_location
+lazy from depthlens.study import KEYS, asked_values, load_study
+lazy from depthlens.tracing.trace import Trace
+lazy from depthlens.tracing.tracer import tracer_of_run, tracer_of_study
+lazy from warehouse.layout import Warehouse
 
 # Texts of the form NAME=VALUE, or a mapping from names to values.
-Pairs = str | Sequence[str] | Mapping[str, str | Sequence[str]]
+type Pairs = str | Sequence[str] | Mapping[str, str | Sequence[str]]
 
 
 @public
@@ -26,10 +30,10 @@ def infer(
     like: Run | str | None = None,
     series: str | None = None,
     checkpoints: Location | None = None,
-    source: "Location | Dataset | None" = None,
+    source: Location | Dataset | None = None,
     column: Pairs | None = None,
     tag: Pairs | None = None,
-    exclude: "Location | Dataset | None" = None,
+    exclude: Location | Dataset | None = None,
     keep_comments: bool | None = None,
     model: Location | Iterable[Location] | None = None,
     revision: str | Iterable[str] | None = None,
@@ -60,14 +64,6 @@ def infer(
     With `checkpoints`, or with several models or revisions, it returns their `Series`.
     """
     arguments = dict(locals())
-
-    from depthlens.scoring.infer import Request, score
-    from depthlens.scoring.series.scoring import score_models
-    from depthlens.settings import Hardware
-    from depthlens.sources import as_location
-    from depthlens.study import KEYS, asked_values
-    from warehouse.layout import Warehouse
-
     hardware = Hardware(device, backend, batch_size, workers, scheduler)
     models, revisions = several(model), several(revision)
     arguments |= {"source": as_location(source), "exclude": as_location(exclude)}
@@ -98,15 +94,12 @@ def trace(
     device: str | None = None,
     warehouse: Location | None = None,
     progress: Progress = STDERR,
-) -> "Trace":
+) -> Trace:
     """What every layer predicts after each token of `code`, and what every head attends to.
 
     The model and lens are chosen as for `infer`, or are those of a stored `run`. Nothing is
     stored, and the latest model stays loaded for the next call.
     """
-    from depthlens.study import load_study
-    from depthlens.tracing.tracer import tracer_of_run, tracer_of_study
-
     flags = {"model": model, "revision": revision, "tokenizer": tokenizer, "bos": bos}
     flags |= {"lens": lens, "precision": precision}
     if run is None:

@@ -21,7 +21,7 @@ from ingest.tokens import Tokenizer
 from warehouse import schemas
 from warehouse.runs import StoredRun
 
-Baselines = dict[str, NgramSettings]  # By name.
+type Baselines = dict[str, NgramSettings]  # By name.
 
 
 class TooLittleCode(Error):

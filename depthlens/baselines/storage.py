@@ -25,7 +25,7 @@ from warehouse.upgrades import FORMAT
 ORIGIN, COUNTS = "origin.json", "counts.npz"
 KINDS = ("training", "counts", "baselines", "transfer", "ngram_completions")
 
-TableRows = Iterable[tuple[schemas.StoredTable, dict[str, Any]]]
+type TableRows = Iterable[tuple[schemas.StoredTable, dict[str, Any]]]
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class NgramParts:
     training: str | None  # A digest of the training files.
 
     @classmethod
-    def current(cls, run: StoredRun, language: str) -> "NgramParts":
+    def current(cls, run: StoredRun, language: str) -> NgramParts:
         shares = run.shares(schemas.TRAINING_FILES, language)
         return cls(run, language, shares[0].part.label.training if shares else None)
 

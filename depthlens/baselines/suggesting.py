@@ -27,7 +27,7 @@ class Suggester:
     context: int
 
     @classmethod
-    def from_run(cls, run: StoredRun, language: str | None, asked: NgramSettings) -> "Suggester":
+    def from_run(cls, run: StoredRun, language: str | None, asked: NgramSettings) -> Suggester:
         run.require_intact("counts")
         fit = run.warehouse.command("ngram", "fit", "--run", run.name)
         name = _choose_language(
@@ -47,7 +47,7 @@ class Suggester:
     @classmethod
     def from_source(
         cls, study: Study, language: str | None, asked: NgramSettings, progress: Progress
-    ) -> "Suggester":
+    ) -> Suggester:
         settings = study.settings
         source = open_code(study.source, settings)
 

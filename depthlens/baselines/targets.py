@@ -28,7 +28,7 @@ class RunTargets:
     def __init__(self, run: StoredRun, language: str, settings: RunSettings) -> None:
         self._run, self._language, self._settings = run, language, settings
         self._shares = run.shares(schemas.PREDICTIONS, language)
-        self.file_ids = {file_id for share in self._shares for file_id in share.keys}
+        self.file_ids = {*share.keys for share in self._shares}
 
     def baseline_rows(self, model: Model) -> Iterator[tuple[schemas.StoredTable, dict[str, Any]]]:
         rows = self._rows
@@ -86,7 +86,7 @@ class RunTargets:
     def _starts(self) -> np.ndarray:
         """Each file's first row."""
         ends = pc.run_end_encode(self._rows["file_id"].combine_chunks()).run_ends.to_numpy()
-        return np.append(0, ends[:-1])
+        return np.append(0, ends[:-1].astype(np.int64))
 
     @cached_property
     def _targets(self) -> dict[str, Targets]:

@@ -26,7 +26,7 @@ class Identities:
         self.places = {(repository, path) for _, repository, path in files}
         self.repositories = {repository for repository, _ in self.places if repository}
 
-    def overlap(self, other: "Identities") -> bool:
+    def overlap(self, other: Identities) -> bool:
         return bool(self.ids & other.ids or self.places & other.places)
 
 
@@ -43,7 +43,7 @@ class TrainingSet:
         seed: int,
         tokens: int,
         avoid: Identities,
-    ) -> "TrainingSet":
+    ) -> TrainingSet:
         """Whole files, until they hold `tokens` tokens or the source has no more. They come from
         the repositories of `avoid` only if no other has any."""
 
@@ -61,7 +61,7 @@ class TrainingSet:
         return cls.split(outside(avoid.repositories) or outside(()), seed)
 
     @classmethod
-    def split(cls, files: Sequence[CodeFile], seed: int) -> "TrainingSet":
+    def split(cls, files: Sequence[CodeFile], seed: int) -> TrainingSet:
         """Hold out whole repositories, or files where there are no two, up to a tenth of the
         tokens. If none is that small, the smallest is held out. A lone file is for training."""
         units = [file.repository or file.file_id for file in files]

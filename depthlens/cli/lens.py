@@ -10,6 +10,7 @@ from depthlens.api.lenses import FIT_STEPS, FIT_TOKENS
 from depthlens.cli import options
 from depthlens.cli.terminal import print_table, say
 from ingest.failures import without_secrets
+lazy from warehouse.layout import Warehouse
 
 # The flags of `fit` that `check` and `infer` need too.
 CARRIED_OVER = ("study", "model", "revision", "tokenizer", "bos", "source")
@@ -42,9 +43,6 @@ def fit(
 ) -> None:
     """Fit in closed form, then refine on KL. Prints the folder to give to --lens."""
     given = dict(locals())
-
-    from warehouse.layout import Warehouse
-
     folder = depthlens.lens_fit(**given)
     print(folder)
     flags = [f"--{key}={without_secrets(str(given[key]))}" for key in CARRIED_OVER if given[key]]

@@ -9,6 +9,10 @@ import typer
 import depthlens
 from depthlens.cli.options import RunName, WarehouseDir, option
 from depthlens.cli.terminal import say
+lazy from depthlens.app import main
+lazy from reports.screens.access import ADDRESS, own_token
+lazy from reports.screens.server import listen, serve
+lazy from warehouse.layout import Warehouse
 
 
 def report(
@@ -18,14 +22,8 @@ def report(
     warehouse: WarehouseDir = None,
 ) -> None:
     """Serve the reports to you alone. They show new results as jobs store them."""
-    from reports.screens.access import ADDRESS, own_token
-    from reports.screens.server import listen, serve
-    from warehouse.layout import Warehouse
-
     store, token = Warehouse(warehouse), own_token()
     with listen(port) as listener, suppress(KeyboardInterrupt):
-        from depthlens.app import main
-
         if not store.run_names():
             say(store.first_step())
         print(f"http://{ADDRESS}:{listener.getsockname()[1]}/?token={token}", flush=True)

@@ -10,6 +10,9 @@ import depthlens
 from depthlens import Error, Run, Series
 from depthlens.cli.options import WarehouseDir, option
 from depthlens.cli.terminal import print_table, say
+lazy from warehouse.layout import Warehouse
+lazy from warehouse.reader import fetch
+lazy from warehouse.repair import listable_runs
 
 Action = Literal["list", "show", "delete", "check", "compact", "export", "import"]
 
@@ -122,16 +125,10 @@ def fetch_rows(
     warehouse: Path | None, names: list[str], query: str, *values: object
 ) -> tuple[list[str], list[tuple]]:
     """Plain rows, as importing pandas would take longer than the query."""
-    from warehouse.layout import Warehouse
-    from warehouse.reader import fetch
-
     return fetch(Warehouse(warehouse), query, values, runs=names)
 
 
 def _list(warehouse: Path | None) -> None:
-    from warehouse.layout import Warehouse
-    from warehouse.repair import listable_runs
-
     store = Warehouse(warehouse)
     if store.run_names():
         print_query(warehouse, listable_runs(store, say), LISTING)
@@ -141,7 +138,7 @@ def _list(warehouse: Path | None) -> None:
 
 def _show(run: Run) -> None:
     columns, rows = fetch_rows(run.warehouse, [run.name], "from runs")
-    settings = [pair for row in rows for pair in zip(columns, row, strict=True)]
+    settings = [*zip(columns, row, strict=True) for row in rows]
     print_table(["setting", "value"], settings)
     print()
     print_query(run.warehouse, [run.name], LANGUAGES)

@@ -7,17 +7,21 @@ from collections.abc import Iterator
 from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
+lazy from sqlite3 import complete_statement  # It knows a ; inside quotes from a final one.
 
 import typer
+lazy import duckdb
+lazy from duckdb import DuckDBPyConnection
 
 import depthlens
 from depthlens.cli.options import WarehouseDir, option
 from depthlens.cli.terminal import print_table, say
 from depthlens.errors import Error
-
-if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection
+lazy from reports.spreadsheet import write_csv
+lazy from warehouse import reader
+lazy from warehouse.layout import Warehouse
+lazy from warehouse.reader import explain
 
 Format = Literal["table", "csv", "json"]
 TABLE_ROWS = 1000
@@ -29,9 +33,6 @@ def sql(
     warehouse: WarehouseDir = None,
 ) -> None:
     """Query the views. `show tables` lists them, and `describe VIEW` gives the columns."""
-    from warehouse import reader
-    from warehouse.layout import Warehouse
-
     store = Warehouse(warehouse)
     if not store.exists():
         say(f"Every view is empty. {store.first_step()}")
@@ -51,12 +52,7 @@ def snapshot(
     say(f"Wrote {depthlens.snapshot(file, run=run, warehouse=warehouse)}")
 
 
-def _answer(connection: "DuckDBPyConnection", query: str, output: Format) -> None:
-    import duckdb
-
-    from reports.spreadsheet import write_csv
-    from warehouse.reader import explain
-
+def _answer(connection: DuckDBPyConnection, query: str, output: Format) -> None:
     try:
         result = connection.execute(query)
         columns = [column[0] for column in result.description] if result else []
@@ -75,7 +71,7 @@ def _answer(connection: "DuckDBPyConnection", query: str, output: Format) -> Non
         raise Error(explain(error)) from None
 
 
-def _rows(result: "DuckDBPyConnection") -> Iterator[tuple[Any, ...]]:
+def _rows(result: DuckDBPyConnection) -> Iterator[tuple[Any, ...]]:
     while batch := result.fetchmany(10_000):
         yield from batch
 
@@ -102,9 +98,7 @@ def _json_value(value: Any) -> Any:
     return float(value) if isinstance(value, Decimal) else value
 
 
-def _shell(connection: "DuckDBPyConnection", output: Format) -> None:
-    from sqlite3 import complete_statement  # It knows a ; inside quotes from a final one.
-
+def _shell(connection: DuckDBPyConnection, output: Format) -> None:
     with suppress(ImportError):
         import readline  # noqa: F401  Gives input() editing and history.
 
@@ -118,7 +112,7 @@ def _shell(connection: "DuckDBPyConnection", output: Format) -> None:
                 _answer(connection, query, output)
         except Error as error:
             say(str(error))
-        except (KeyboardInterrupt, RuntimeError):  # DuckDB raises the second for Ctrl-C.
+        except KeyboardInterrupt, RuntimeError:  # DuckDB raises the second for Ctrl-C.
             statement = ""
             print()
         except EOFError:

@@ -6,7 +6,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+lazy from rich.cells import cell_len
+
 from depthlens.api.calling import STDERR
+lazy from warehouse.layout import Warehouse
 
 ESCAPES = {code: repr(chr(code))[1:-1] for code in [*range(32), *range(127, 160)]}
 
@@ -17,15 +20,13 @@ say = STDERR.say
 def resumable() -> Iterator[None]:
     try:
         yield
-    except (KeyboardInterrupt, SystemExit):
+    except KeyboardInterrupt, SystemExit:
         say("Stopped. Finished files are stored; repeat the command to go on.")
         raise
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     """Numbers align right. Control characters in users' text are shown, never obeyed."""
-    from rich.cells import cell_len
-
     values = list(rows)
     lines = [[_cell(value) for value in row] for row in [columns, *values]]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
@@ -53,7 +54,5 @@ def _is_number(value: Any) -> bool:
 
 def suggest_next(folder: Path, *commands: list[str]) -> None:
     """The reports come first."""
-    from warehouse.layout import Warehouse
-
     lines = (f"  {Warehouse(folder).command(*words)}" for words in [["report"], *commands])
     say("\n".join(["\nNext:", *lines]))

@@ -23,7 +23,7 @@ UNITS_AT_ONCE = 8192
 # Two completions answer the same question where these are equal.
 QUESTION = ["unit", "file_id", "position", "context_length", "token_limit"]
 
-Row = dict[str, Any]
+type Row = dict[str, Any]
 
 
 def complete_with_baselines(

@@ -11,7 +11,7 @@ OPENERS = {")": "(", "]": "[", "}": "{"}
 def token_lines(content: str, offsets: np.ndarray) -> np.ndarray:
     """The line of each token's first byte that is not white space, or else of its first byte."""
     source = content.encode()
-    texts = map(source.__getitem__, map(slice, offsets[:-1], offsets[1:]))
+    texts = map(source.__getitem__, map(slice, offsets[:-1], offsets[1:], strict=True))
     leading = [len(text) - len(text.lstrip()) if text.strip() else 0 for text in texts]
     line_ends = np.flatnonzero(np.frombuffer(source, np.uint8) == ord("\n"))
     return np.searchsorted(line_ends, offsets[:-1] + leading)

@@ -3,18 +3,15 @@
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from depthlens.errors import Error
 from depthlens.progress import Progress
 from ingest.tokens import Tokenizer
 from warehouse.parts import Label
 from warehouse.writing import PartWriter
+lazy from depthlens.job.plan import Plan
 
-if TYPE_CHECKING:
-    from depthlens.job.plan import Plan
-
-Stage = Callable[[], PartWriter]  # Gives an empty part for a draw.
+type Stage = Callable[[], PartWriter]  # Gives an empty part for a draw.
 
 
 @dataclass(frozen=True)
@@ -29,7 +26,7 @@ class StagedDraw:
 class StagedDraws:
     """They wait for the run's record, which waits for the model."""
 
-    plan: "Plan"
+    plan: "Plan"  # noqa: UP037  Its module imports this one.
     draws: list[StagedDraw]
 
     @property
@@ -52,7 +49,7 @@ class StagedDraws:
 
 @contextmanager
 def staged_draws(
-    plan: "Plan", tokenizer: Tokenizer, fitted: list[str], progress: Progress
+    plan: Plan, tokenizer: Tokenizer, fitted: list[str], progress: Progress
 ) -> Iterator[StagedDraws]:
     with ExitStack() as scratch:
 

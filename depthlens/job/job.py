@@ -15,6 +15,7 @@ from depthlens.progress import Progress
 from depthlens.settings import Hardware
 from inference.tasks import Advance, Slice
 from ingest.languages import Language
+lazy from depthlens.job.first_card import make_first_cards
 
 
 def carry_out(plan: Plan, work: Work, hardware: Hardware, progress: Progress) -> None:
@@ -44,8 +45,6 @@ def carry_out(plan: Plan, work: Work, hardware: Hardware, progress: Progress) ->
 
 
 def _check_lens(plan: Plan, work: Work, session: Session) -> None:
-    from depthlens.job.first_card import make_first_cards
-
     if work.kind == "scores" and session.loaded:
         make_first_cards(plan, session.loaded)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 from depthlens import instruments
 from depthlens.errors import Error
@@ -23,9 +23,15 @@ from ingest.tokens import Tokenizer
 from warehouse import schemas
 from warehouse.checksums import digest_of
 from warehouse.runs import StoredRun
-
-if TYPE_CHECKING:
-    from depthlens.lenses.auto import MoreText
+lazy from depthlens.lenses.auto import MoreText, more_text
+lazy from depthlens.lenses.choosing import fitted_files
+lazy from depthlens.lenses.excerpts import ExcerptChooser
+lazy from inference.cluster import Cluster
+lazy from inference.lens.travel import StoredLens
+lazy from inference.model.backend import has_quick_bf16
+lazy from inference.model.devices import release_memory
+lazy from inference.model.loading import check_model
+lazy from inference.worker import Recipe
 
 
 @dataclass
@@ -57,8 +63,6 @@ class Session:
 
     def release_model(self) -> None:
         """An engine in this process keeps it. Where workers compute, nothing here needs it."""
-        from inference.model.devices import release_memory
-
         self.loaded = None
         release_memory()
 
@@ -76,7 +80,7 @@ class Groundwork:
 
     reading: Reading
     fitted: list[str]  # The ids of the files that the lens saw, or is about to.
-    more_text: "MoreText | None" = None
+    more_text: "MoreText | None" = None  # noqa: UP037  Unquoted, it would import torch.
 
 
 @runtime_checkable
@@ -92,11 +96,6 @@ def lay_groundwork(plan: Plan, hardware: Hardware, progress: Progress) -> Ground
         revision = record.model_revision
         tokenizer = stored_tokenizer(run) or instruments.load_tokenizer(settings, revision)
         return Groundwork(Reading(tokenizer, record.start_token_id), record.fitted)
-
-    from depthlens.lenses.auto import more_text
-    from depthlens.lenses.choosing import fitted_files
-    from depthlens.lenses.excerpts import ExcerptChooser
-    from inference.model.loading import check_model
 
     reading = plan.reading or Reading.load(settings, "always" if settings.start_token else "never")
     spec = instruments.model_spec(settings, None, hardware.device)
@@ -118,8 +117,6 @@ def started(
     hardware: Hardware,
     progress: Progress,
 ) -> Iterator[Session]:
-    from inference.model.backend import has_quick_bf16
-
     reuse_freed_memory()
     origin, reading = plan.origin(), groundwork.reading
     stored = origin[1] if origin else None
@@ -168,10 +165,6 @@ def _start_engine(
         for note in notes_of(engine):
             progress.say(note)
         return engine
-
-    from inference.cluster import Cluster
-    from inference.lens.travel import StoredLens
-    from inference.worker import Recipe
 
     send_model = hardware.scheduler is not None
     stored_lens = StoredLens(loaded.lens.folder, lens.fingerprint)

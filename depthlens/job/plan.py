@@ -34,7 +34,7 @@ class Plan:
     reading: Reading | None = field(default=None, kw_only=True)
 
     @staticmethod
-    def of_scored(run: StoredRun, languages: list[str], files: int) -> "Plan":
+    def of_scored(run: StoredRun, languages: list[str], files: int) -> Plan:
         """For more work on the first `files` files of each language, which must be scored."""
         plan = Plan(run, RunRecord.of(run).settings, drawn_languages(run, languages), files)
         plan.check()

@@ -21,7 +21,7 @@ from ingest.languages import find_language
 from ingest.tokens import Tokenizer
 from warehouse.writing import to_rows
 
-FileRows = list[tuple[str, pa.Table]]  # With the name of the stored table that each is for.
+type FileRows = list[tuple[str, pa.Table]]  # With the name of the stored table that each is for.
 
 MOST_PROCESSES = 4
 # Processes take a second to start. They do once rows have cost this much, and this share of all.
@@ -48,8 +48,9 @@ class FileRowMaker:
 class RowPool:
     def __init__(self, work: Work, tokenizer: Tokenizer, vocabulary_size: int) -> None:
         self._recipe = work, tokenizer, vocabulary_size
+        spare_cores = (os.process_cpu_count() or 1) - 1
         # Other works spend far longer on a file than its rows take.
-        self._unstarted = min(_cores() - 1, MOST_PROCESSES) if work.kind == "scores" else 0
+        self._unstarted = min(spare_cores, MOST_PROCESSES) if work.kind == "scores" else 0
         self._threads = ThreadPoolExecutor(max(1, self._unstarted))
         self._processes: list[_RowProcess] = []
         self._idle: SimpleQueue[_RowProcess] = SimpleQueue()
@@ -96,7 +97,7 @@ class _RowProcess:
 
     FAILURES = (OSError, EOFError, pickle.UnpicklingError)
 
-    def __init__(self, recipe: tuple[Any, ...], idle: "SimpleQueue[_RowProcess]") -> None:
+    def __init__(self, recipe: tuple[Any, ...], idle: SimpleQueue[_RowProcess]) -> None:
         """It joins the `idle` ones when it is ready."""
         self._process: Any = subprocess.Popen(
             [sys.executable, "-P", "-m", __name__],
@@ -124,11 +125,6 @@ class _RowProcess:
         self._preparing.join()
         with suppress(OSError), self._process:  # It closes the pipes, and waits.
             pass
-
-
-def _cores() -> int:
-    """Those that this process may use, which a batch system can limit."""
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def _send(message: Any, pipe: Any) -> None:

@@ -9,9 +9,9 @@ from ingest.tokens import Tokenizer
 from warehouse.parts import Label
 from warehouse.schemas import StoredTable
 
-DrawnFile = dict[str, Any]  # A row of `drawn_files`.
+type DrawnFile = dict[str, Any]  # A row of `drawn_files`.
 # From a file and the engine's result for it, the columns to append to each table.
-RowMaker = Callable[[DrawnFile, Any], Iterable[tuple[StoredTable, dict[str, Any]]]]
+type RowMaker = Callable[[DrawnFile, Any], Iterable[tuple[StoredTable, dict[str, Any]]]]
 
 
 class Work(Protocol):

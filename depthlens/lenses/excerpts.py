@@ -20,7 +20,7 @@ SHORTEST_FILE = 32
 HOLD_OUT_EVERY = 8
 CHECK_FILES = 8
 
-Excerpts = dict[str, np.ndarray]  # By file id.
+type Excerpts = dict[str, np.ndarray]  # By file id.
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import uuid
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from depthlens.job.draws import StagedDraw
 from depthlens.job.plan import Plan
@@ -17,9 +17,7 @@ from ingest.tokens import Tokenizer
 from warehouse import schemas
 from warehouse.parts import Label
 from warehouse.writing import PartWriter
-
-if TYPE_CHECKING:
-    from depthlens.scoring.plan import StudyPlan
+lazy from depthlens.scoring.plan import StudyPlan
 
 
 class DrawWriter:
@@ -69,7 +67,7 @@ class DrawWriter:
 
 
 def draw_from_source(
-    plan: "StudyPlan",
+    plan: StudyPlan,
     language: Language,
     part: PartWriter,
     tokenizer: Tokenizer,

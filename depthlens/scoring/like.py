@@ -57,7 +57,7 @@ class LikePlan(Plan):
         chosen = drawn_languages(pattern, languages)
         return cls(run, settings, chosen, study.files, pattern, excluded, reading=reading)
 
-    def with_source(self, source: Source) -> "LikePlan":
+    def with_source(self, source: Source) -> LikePlan:
         own = {field.name: getattr(self, field.name) for field in fields(self)}
         return LikePlanWithSource(**own, source=source)
 

@@ -10,7 +10,7 @@ from warehouse.parts import Label
 from warehouse.preparing import prepare
 from warehouse.runs import StoredRun
 
-Patterns = dict[str, list[dict[str, Any]]]  # Rows of `tag_patterns`, by tag.
+type Patterns = dict[str, list[dict[str, Any]]]  # Rows of `tag_patterns`, by tag.
 
 
 def tag_patterns(tags: Iterable[tuple[str, str]]) -> Patterns:

@@ -2,15 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy import altair as alt
 
 from depthlens.errors import one_kind_of_error
-
-if TYPE_CHECKING:
-    import altair as alt
+lazy from reports.pages.lens_grid import ending_grid
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,10 +37,8 @@ class Trace:
         """
         return self._head_attention(layer, head)
 
-    def chart(self) -> "alt.LayerChart":
+    def chart(self) -> alt.LayerChart:
         """Every layer's prediction of the snippet's last tokens, and of the one to come."""
-        from reports.pages.lens_grid import ending_grid
-
         return ending_grid(self.tokens.assign(token=self._names), self.layers, following=None)
 
     def __repr__(self) -> str:

@@ -16,7 +16,7 @@ from inference.inspection import Inspection, Inspector
 from reports.tokens import pieces
 from warehouse.runs import StoredRun
 
-_latest: dict[Hashable, "Tracer"] = {}
+_latest: dict[Hashable, Tracer] = {}
 _loading = Lock()  # Every browser tab is a thread, and two must not each load a model.
 
 

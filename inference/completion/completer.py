@@ -121,7 +121,7 @@ class Completer:
     @torch.no_grad()
     @needing_memory("these completions", "Use a lower --batch-size.")
     def _write_on(self, batch: Batch) -> None:
-        completions = [each for own in batch.unfinished for each in own]
+        completions = [*own for own in batch.unfinished]
         windows = np.repeat(np.arange(len(batch.memories)), [*map(len, batch.unfinished)])
         # All but its last token is true text, which the window has read.
         rows = np.array([each.context_length + len(each.ids) - 1 for each in completions])

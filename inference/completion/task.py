@@ -1,18 +1,15 @@
 """What the task is given, and what it gives back. No torch."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from inference.completion.units import Completion, Ending, Unit
 from inference.scoring.task import ScoringTask
 from inference.tasks import Slice
-
-if TYPE_CHECKING:
-    from inference.completion.completer import Completer
-    from inference.lens.translators import Lens
-    from inference.model.traced import TracedModel
+lazy from inference.completion.completer import Completer
+lazy from inference.lens.translators import Lens
+lazy from inference.model.traced import TracedModel
 
 
 @dataclass(frozen=True)
@@ -35,7 +32,5 @@ class CompletionTask:
     windows: ScoringTask  # The run's.
     ending: Ending
 
-    def start(self, model: "TracedModel", lens: "Lens", batch_size: int | None) -> "Completer":
-        from inference.completion.completer import Completer
-
+    def start(self, model: TracedModel, lens: Lens, batch_size: int | None) -> Completer:
         return Completer(model, lens, self, batch_size)

@@ -39,7 +39,7 @@ class RoleReader:
 
     @torch.no_grad()
     @needing_memory("one window", SMALLER)
-    def _read(self, piece: CodeSlice, window: Window, tally: "_RoleTally") -> None:
+    def _read(self, piece: CodeSlice, window: Window, tally: _RoleTally) -> None:
         code = _WindowCode(self._model, piece, window, self._task.start_token)
 
         def observe(layer: int, query: Tensor, key: Tensor, scale: float) -> None:

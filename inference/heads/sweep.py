@@ -1,7 +1,6 @@
 """The engine of a sweep: each window once intact, and then once for each trial."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain
 
 import numpy as np
 import torch
@@ -56,7 +55,7 @@ class Sweeper:
             done = window.targets * (len(scores) - 1) // len(trials)
             advance(done - shown)
             shown = done
-        return torch.stack([scores[row] for row in chain([0], 1 + np.argsort(order))], dim=1)
+        return torch.stack([scores[row] for row in [0, *(1 + np.argsort(order))]], dim=1)
 
     @torch.no_grad()
     def _score(self, states: Tensor, targets: Tensor) -> Tensor:

@@ -1,19 +1,16 @@
 """What the two tasks are given, and what they give back. No torch."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from inference.ablation import HeadId, Windows
 from inference.scoring.task import ScoringTask
 from inference.tasks import Slice
-
-if TYPE_CHECKING:
-    from inference.heads.roles import RoleReader
-    from inference.heads.sweep import Sweeper
-    from inference.lens.translators import Lens
-    from inference.model.traced import TracedModel
+lazy from inference.heads.roles import RoleReader
+lazy from inference.heads.sweep import Sweeper
+lazy from inference.lens.translators import Lens
+lazy from inference.model.traced import TracedModel
 
 
 @dataclass(frozen=True)
@@ -36,9 +33,7 @@ class FileRoles:
 class RolesTask:
     windows: ScoringTask  # The run's, which lays out the windows.
 
-    def start(self, model: "TracedModel", lens: "Lens", batch_size: int | None) -> "RoleReader":
-        from inference.heads.roles import RoleReader
-
+    def start(self, model: TracedModel, lens: Lens, batch_size: int | None) -> RoleReader:
         return RoleReader(model, self.windows)
 
 
@@ -64,7 +59,5 @@ class SweepTask:
     windows: ScoringTask
     mean_windows: Windows  # As in `Ablation`.
 
-    def start(self, model: "TracedModel", lens: "Lens", batch_size: int | None) -> "Sweeper":
-        from inference.heads.sweep import Sweeper
-
+    def start(self, model: TracedModel, lens: Lens, batch_size: int | None) -> Sweeper:
         return Sweeper(model, self, batch_size)

@@ -124,7 +124,7 @@ def _checksum(parameters: Path, config: dict[str, Any], record: dict[str, Any]) 
 def _download(name: str) -> Path:
     try:
         folder = Path(hf_hub_download(name, PARAMETERS)).parent
-    except (EntryNotFoundError, RepositoryNotFoundError):
+    except EntryNotFoundError, RepositoryNotFoundError:
         return load_lens_artifacts(name)[0].parent
     hf_hub_download(name, CONFIG, revision=folder.name)
     # Known to be absent, or else fetched: a failure here must not pass for "no fitted files".

@@ -27,7 +27,7 @@ class Lens:
             return "logit"
         return fingerprint([*self.weights, *self.biases])
 
-    def of_layer(self, index: int) -> "Lens":
+    def of_layer(self, index: int) -> Lens:
         """As for a model that has only that inner layer."""
         if self.weights is None or self.biases is None:
             return self

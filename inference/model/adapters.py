@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+lazy import peft  # It takes seconds, which models without an adapter are spared.
 
 from inference import InferenceError, first_line
 from inference.folders import ModelFolder
@@ -18,8 +19,6 @@ MERGE_TOLERANCE = 1e-3
 
 def load_adapter_config(adapter: ModelFolder) -> Any:
     """Only that of an adapter which, as far as its config shows, can be merged."""
-    import peft  # It takes seconds, which models without an adapter are spared.
-
     try:
         with warnings.catch_warnings(action="ignore"):
             config: Any = peft.PeftConfig.from_pretrained(str(adapter.fetch(ADAPTER_CONFIG).parent))
@@ -43,8 +42,6 @@ def load_adapter_config(adapter: ModelFolder) -> Any:
 @torch.no_grad()
 def merge_adapter(network: Any, adapter: ModelFolder, wrappers: str) -> Any:
     """In fp32, since 16 bits would round a small update away. `wrappers` are cut from names."""
-    import peft
-
     config = load_adapter_config(adapter)
     folder = adapter.fetch(adapter_files(adapter)[1]).parent
     try:
@@ -74,8 +71,6 @@ def _fit_vocabulary(network: Any, weights: dict[str, Tensor]) -> None:
 
 def _load_every_weight(adapter: ModelFolder, adapted: Any, weights: dict[str, Tensor]) -> None:
     """PEFT would pass over those that it has no place for, and make up the missing."""
-    import peft
-
     wanted = peft.get_peft_model_state_dict(adapted, save_embedding_layers=False)
     missing = sorted(wanted.keys() - weights.keys())
     problem = f"it lacks {missing[0]}" if missing else None

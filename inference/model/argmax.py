@@ -9,6 +9,7 @@ from torch.nn.functional import pad
 
 from inference.model.head import Head
 from inference.model.products import Product, linear
+lazy from inference.model.tile_argmax import TOKENS, TileArgmax
 
 BLOCK = 256
 ROWS_AT_ONCE = {"cpu": 512, "cuda": 8192}
@@ -36,8 +37,6 @@ def _chunk_argmax(head: Head) -> Callable[[Tensor], Tensor]:
     if head.backend.int8:
         return Shortlist(head)
     if head.backend.triton:
-        from inference.model.tile_argmax import TOKENS, TileArgmax
-
         product = half_product(head, TOKENS)
         return TileArgmax(product.matrix, product.offset)
     unembed = half_product(head) if head.backend.half else head.unembed

@@ -30,7 +30,7 @@ class Backend:
     split: bool = False  # The blocks' fp32 products on tensor cores, from fp16 halves.
 
     @property
-    def untuned(self) -> "Backend":
+    def untuned(self) -> Backend:
         """Without the kernels that a job has to check."""
         return Backend(self.onednn, self.onednn16, self.tiled, self.int8)
 

@@ -11,7 +11,7 @@ from torch.nn.utils.rnn import pad_sequence
 from inference.model.editing import Edit, EditedPass
 from inference.model.kernels import Kernel
 
-Memory = list[tuple[Tensor, Tensor]]  # A window's keys and values [T, G, D], for each layer.
+type Memory = list[tuple[Tensor, Tensor]]  # A window's keys and values [T, G, D], for each layer.
 SPARE_COLUMNS = 256
 
 

@@ -71,7 +71,7 @@ def _ask_the_driver() -> tuple[str, str] | None:
     command = ["nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader"]
     try:
         answer = subprocess.run(command, capture_output=True, text=True, check=True, timeout=10)
-    except (OSError, subprocess.SubprocessError):
+    except OSError, subprocess.SubprocessError:
         return None
     card, _, driver = answer.stdout.partition("\n")[0].rpartition(", ")
     return (card, driver) if card else None

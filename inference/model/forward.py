@@ -19,7 +19,7 @@ from inference.model.lanes import stop_if_abandoned
 
 ATTENTION = "depthlens"
 # Is shown each layer (from 0) with its query [B, H, T, D], key [B, G, T, D] and scale.
-Observer = Callable[[int, Tensor, Tensor, float], None]
+type Observer = Callable[[int, Tensor, Tensor, float], None]
 
 # torch.compile can trace through a thread's variables, and not through a ContextVar.
 _thread = threading.local()

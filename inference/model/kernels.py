@@ -12,7 +12,7 @@ from torch.nn.functional import pad
 
 from inference.model.products import onednn_linear
 
-Kernel = Callable[[Tensor, Tensor, Tensor, float], tuple[Tensor, Tensor]]
+type Kernel = Callable[[Tensor, Tensor, Tensor, float], tuple[Tensor, Tensor]]
 TILE_ROWS = 256
 
 

@@ -9,18 +9,14 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from itertools import chain, islice
-from typing import TypeVar
 
 import torch
-
-Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
 
 LANES = 2
 _lane = threading.local()
 
 
-def map_in_lanes(
+def map_in_lanes[Item, Outcome](
     work: Callable[[Item], Outcome], items: Iterable[Item], device: torch.device
 ) -> Iterator[Outcome]:
     """As `map`, but it takes a few items ahead."""

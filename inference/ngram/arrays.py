@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from inference import InferenceError
 
-Ints = NDArray[np.int64]
-Floats = NDArray[np.float64]
-Ids = Sequence[int] | NDArray[np.integer]
+type Ints = NDArray[np.int64]
+type Floats = NDArray[np.float64]
+type Ids = Sequence[int] | NDArray[np.integer]
 
 
 def join(parts: Iterable[Ids]) -> Ints:

@@ -47,7 +47,7 @@ class CacheModel:
         mixture = self._mixture(Targets.after(context), tokens)
         return mixture.of(tokens, scores, np.zeros_like(tokens))
 
-    def _mixture(self, block: Targets, also: Ids = ()) -> "_Mixture":
+    def _mixture(self, block: Targets, also: Ids = ()) -> _Mixture:
         """The cache's mass on the tokens in the block's reach, and on `also`."""
         start = (block.positions - block.context_lengths).min()
         span = block.token_ids[start : block.positions.max() + 1]

@@ -16,7 +16,7 @@ class Contexts:
     levels: Ints  # [targets]: the longest context that the order and the target's reach allow
 
     @classmethod
-    def of(cls, files: Sequence[Targets], counts: Counts, order: int) -> "Contexts":
+    def of(cls, files: Sequence[Targets], counts: Counts, order: int) -> Contexts:
         for file in files:
             check_ids(file.token_ids, counts.vocabulary_size)
         levels = np.minimum(join(file.context_lengths for file in files), order - 1)
@@ -32,9 +32,9 @@ class Contexts:
     def __len__(self) -> int:
         return len(self.levels)
 
-    def __getitem__(self, targets: Ints | slice) -> "Contexts":
+    def __getitem__(self, targets: Ints | slice) -> Contexts:
         return Contexts(self.rows[:, targets], self.levels[targets])
 
-    def shortened(self, level: int) -> "Contexts":
+    def shortened(self, level: int) -> Contexts:
         """The same contexts, cut to their last `level` tokens."""
         return Contexts(self.rows[: level + 1], np.minimum(self.levels, level))

@@ -69,7 +69,7 @@ class Counts:
             self.tables.append(OrderCounts(vocabulary_size, contexts, keys, counts, continuations))
 
     @classmethod
-    def of(cls, files: Iterable[Ids], vocabulary_size: int, order: int) -> "Counts":
+    def of(cls, files: Iterable[Ids], vocabulary_size: int, order: int) -> Counts:
         """Count with one sort per order."""
         check_order(order)
         files = list(files)
@@ -122,7 +122,7 @@ class Counts:
         np.savez(file, allow_pickle=False, **arrays)
 
     @classmethod
-    def load(cls, path: Path) -> "Counts":
+    def load(cls, path: Path) -> Counts:
         try:
             with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
                 order = max(1, len(archive) // len(STORED))

@@ -13,7 +13,7 @@ from inference.ngram.arrays import Floats, Ints
 from inference.ngram.counts import OrderCounts, lookup
 
 # (contexts, rows of the n-grams, scores one order below) -> scores
-Smoother = Callable[[Ints, Ints, Floats], Floats]
+type Smoother = Callable[[Ints, Ints, Floats], Floats]
 
 BACKOFF = 0.4  # Brants et al., 2007
 SMALL_CORPUS_DISCOUNTS = (0.5, 1.0, 1.5)

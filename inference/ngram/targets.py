@@ -22,20 +22,20 @@ class Targets:
             raise InferenceError("A target and its context must lie inside their file.")
 
     @classmethod
-    def whole(cls, token_ids: Ids, context: int) -> "Targets":
+    def whole(cls, token_ids: Ids, context: int) -> Targets:
         """Every token of a file, each seeing up to `context` tokens."""
         positions = np.arange(len(token_ids))
         return cls(token_ids, positions, np.minimum(positions, context))
 
     @classmethod
-    def after(cls, context: Ids) -> "Targets":
+    def after(cls, context: Ids) -> Targets:
         """The one token that follows `context`; 0 holds its place."""
-        return cls(np.append(context, 0), [len(context)], [len(context)])
+        return cls(np.array([*context, 0]), [len(context)], [len(context)])
 
     def __len__(self) -> int:
         return len(self.positions)
 
-    def __getitem__(self, rows: slice) -> "Targets":
+    def __getitem__(self, rows: slice) -> Targets:
         return Targets(self.token_ids, self.positions[rows], self.context_lengths[rows])
 
     @property

@@ -83,7 +83,9 @@ def build(counts: Counts, settings: NgramSettings) -> Model:
         case "add-k" if settings.k is not None:
             return CorpusModel(counts, [AddK(table, settings.k) for table in tables])
         case "interpolation" if weighted:
-            return CorpusModel(counts, list(map(Interpolation, tables, settings.weights)))
+            return CorpusModel(
+                counts, list(map(Interpolation, tables, settings.weights, strict=True))
+            )
         case "stupid-backoff":
             return CorpusModel(counts, list(map(StupidBackoff, tables)), normalised=False)
         case "kneser-ney":

@@ -57,7 +57,7 @@ class Step:
         """How many last rows it takes to hold every window's predicting ones."""
         return self.length - min(placed.window.predicting_rows[0] for placed in self.windows)
 
-    def halves(self) -> tuple["Step", "Step"]:
+    def halves(self) -> tuple[Step, Step]:
         half = len(self.windows) // 2
         return Step(self.windows[:half], self.length), Step(self.windows[half:], self.length)
 

@@ -85,7 +85,7 @@ class Scorer:
         for oldest, copy in launched:
             yield oldest, copy.wait()
 
-    def _launch(self, step: Step) -> list[tuple[Step, "_HostCopy"]]:
+    def _launch(self, step: Step) -> list[tuple[Step, _HostCopy]]:
         """A step that does not fit is halved, and later batches with it."""
         try:
             return [(step, _HostCopy(self.step(step)))]

@@ -8,7 +8,7 @@ import numpy as np
 from inference.scoring.plan import Window
 from inference.tasks import Slice
 
-Columns = dict[str, np.ndarray]
+type Columns = dict[str, np.ndarray]
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,11 @@
 """The settings that decide a file's scores."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from inference.lens.translators import Lens
-    from inference.model.traced import TracedModel
-    from inference.scoring.scorer import Scorer
+lazy from inference.lens.translators import Lens
+lazy from inference.model.traced import TracedModel
+lazy from inference.scoring.scorer import Scorer
+lazy from inference.scoring.tuning import start_scorer  # It imports torch.
 
 
 @dataclass(frozen=True)
@@ -17,7 +16,5 @@ class ScoringTask:
     null_threshold: float = 0.9
     start_token: int | None = None  # Row 0 of every window.
 
-    def start(self, model: "TracedModel", lens: "Lens", batch_size: int | None = None) -> "Scorer":
-        from inference.scoring.tuning import start_scorer  # It imports torch.
-
+    def start(self, model: TracedModel, lens: Lens, batch_size: int | None = None) -> Scorer:
         return start_scorer(model, lens, self, batch_size)

@@ -72,9 +72,9 @@ def require_agreement(tuned: Scorer, plain: Scorer) -> None:
         tokens[:, 0] = task.start_token
     ours, theirs = (each.model.trace(tokens[:, :-1], task.stride) for each in (tuned, plain))
     limit = BLOCK_TOLERANCE[model.precision]
-    _require("states", [*map(relative_error, ours.states, theirs.states)], limit)
+    _require("states", [*map(relative_error, ours.states, theirs.states, strict=True)], limit)
     by_window = (each.null_weights.transpose(0, 1) for each in (ours, theirs))
-    _require("null weights", [*map(relative_error, *by_window)], limit)
+    _require("null weights", [*map(relative_error, *by_window, strict=True)], limit)
 
     given = theirs.states.flatten(1, 2), tokens[:, -task.stride :].flatten()
     found, expected = tuned.readout(*given), plain.readout(*given)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from ingest import IngestError
@@ -65,6 +66,8 @@ def _open(spec: str, columns: ColumnRoles, find_repositories: bool) -> Source:
 
 def _open_path(spec: str, columns: ColumnRoles, find_repositories: bool) -> Source:
     path = Path(spec).expanduser()
+    with suppress(FileNotFoundError, NotADirectoryError):
+        path.stat()  # Unlike is_dir, it raises any other cause, such as a lack of permission.
     if path.is_dir():
         path = path.resolve()
         if is_dataset(path):

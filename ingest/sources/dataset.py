@@ -15,7 +15,7 @@ from ingest.tables import SourceRow, SourceTable
 BUDGET_FILES = 20_000
 BUDGET_CHARACTERS = 2_000_000_000  # of all rows looked at, whatever their language
 
-Piece = tuple[
+type Piece = tuple[
     str, Iterator[SourceRow]
 ]  # the name and rows of a row group, or of a shard without any
 

@@ -2,6 +2,8 @@
 
 from functools import partial
 
+lazy from huggingface_hub import HfApi, HfFileSystem
+
 from ingest import IngestError
 from ingest.failures import explain_hub_failure, patiently
 from ingest.sources.dataset import DatasetSource
@@ -22,8 +24,6 @@ class HubSource(DatasetSource):
             raise IngestError(f"Cannot read {self.name}: {cause}") from error
 
     def _ask_for_listing(self) -> list[str]:
-        from huggingface_hub import HfApi
-
         hub = HfApi()
         # All languages are read at the revision that the first one saw.
         info = hub.dataset_info(self.name, revision=self.revision, timeout=_TIMEOUT_SECONDS)
@@ -33,8 +33,6 @@ class HubSource(DatasetSource):
         return [file.rfilename for file in info.siblings or []]
 
     def _table(self, shard: str) -> SourceTable:
-        from huggingface_hub import HfFileSystem
-
         address = f"hf://datasets/{self.name}@{self.revision}/{shard}"
         open_once = partial(HfFileSystem().open, address, "rb")
         return table_in(address, partial(patiently, open_once), self._columns)

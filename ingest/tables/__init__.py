@@ -18,7 +18,7 @@ __all__ = [
     "table_in",
 ]
 
-Suffixes = tuple[str, ...]
+type Suffixes = tuple[str, ...]
 
 # In order of preference, for a data set that has several.
 FORMATS: dict[Suffixes, type[SourceTable]] = {

@@ -14,7 +14,7 @@ from ingest.failures import first_line
 from ingest.tables.columns import Cells, ColumnRoles, Layout
 from ingest.tables.rows import SourceRow
 
-Opener = Callable[[], Any]  # gives a binary file that can seek
+type Opener = Callable[[], Any]  # gives a binary file that can seek
 
 
 class SourceTable(ABC):

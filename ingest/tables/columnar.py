@@ -4,6 +4,9 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
+lazy from pyarrow import ipc
+lazy from pyarrow.parquet import ParquetFile, read_metadata
+
 from ingest.tables.base import SourceTable
 from ingest.tables.columns import Cells
 
@@ -22,8 +25,6 @@ class ParquetTable(SourceTable):
         return list(self._footer.schema.to_arrow_schema().names)
 
     def _read_cells(self, piece: int | None) -> Iterator[tuple[int, Cells]]:
-        from pyarrow.parquet import ParquetFile
-
         used, groups = self._layout.used, None if piece is None else [piece]
         with self._open() as stream:
             file = ParquetFile(stream, metadata=self._footer, pre_buffer=False)
@@ -32,8 +33,6 @@ class ParquetTable(SourceTable):
 
     @cached_property
     def _footer(self) -> Any:
-        from pyarrow.parquet import read_metadata
-
         with self._open() as stream:
             return read_metadata(stream)
 
@@ -53,8 +52,6 @@ class ArrowTable(SourceTable):
 
 def _read_arrow(stream: Any) -> tuple[Any, Iterable[Any]]:
     """The schema and the batches."""
-    from pyarrow import ipc
-
     is_file = stream.read(len(_ARROW_FILE_MARK)) == _ARROW_FILE_MARK
     stream.seek(0)
     if is_file:

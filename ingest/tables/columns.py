@@ -10,7 +10,7 @@ from typing import Any
 from ingest import IngestError
 from ingest.tables.rows import SourceRow
 
-Cells = Mapping[str, Any]
+type Cells = Mapping[str, Any]
 
 # Earlier names win. New ones go last, so that stored runs keep their files.
 USUAL_NAMES = {
@@ -53,7 +53,7 @@ class ColumnRoles:
         alike = [found for name in names for found in header if _plain(found) == _plain(name)]
         return list(dict.fromkeys(exact + alike))
 
-    def find_in(self, header: Sequence[str], table: str) -> "Layout":
+    def find_in(self, header: Sequence[str], table: str) -> Layout:
         present = {role: self.present(role, header) for role in USUAL_NAMES}
         for role, found in present.items():
             if not found and (role == "code" or self.chosen.get(role)):

@@ -26,7 +26,7 @@ class _Header:
     separator: str
     is_spaced: bool  # blanks follow each separator; elsewhere they are the code's indentation
 
-    def fits_below(self, titles: list["_Header"]) -> bool:
+    def fits_below(self, titles: list[_Header]) -> bool:
         """Whether this is the header, not a title or a row that has the word `code` in it."""
         if len(self._filled()) == 1 < len(self.names) or self.names[0].strip().isdecimal():
             return False

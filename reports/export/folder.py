@@ -39,7 +39,7 @@ def _untouched_files(folder: Path) -> set[str]:
         written = dict(json.loads((folder / MANIFEST).read_text()))
     except FileNotFoundError:
         return set()
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise ReportError(f"{folder / MANIFEST} is damaged. Export into another folder.") from None
     return {
         name

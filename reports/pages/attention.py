@@ -30,7 +30,7 @@ class ShownWindow:
 
 
 # Takes a run's name, text or token ids, and how many tokens to leave off their end.
-WindowRunner = Callable[[str, str | Sequence[int], int], ShownWindow]
+type WindowRunner = Callable[[str, str | Sequence[int], int], ShownWindow]
 
 
 def heads_panel(window: ShownWindow, layer: int, head: int) -> Panel:

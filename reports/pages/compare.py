@@ -19,7 +19,7 @@ from reports.tables import STARS, Cell, Column, Row, Table
 MOST_DOTS = 3000  # More would hide each other, and take a browser seconds.
 
 # From the rows of `series_metrics`, a metric and the scopes that can be compared.
-Panels = Callable[[Comparison, Rows, str, dict[str, str]], Iterator[Panel | Note]]
+type Panels = Callable[[Comparison, Rows, str, dict[str, str]], Iterator[Panel | Note]]
 
 
 def by_language(

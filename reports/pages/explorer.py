@@ -111,7 +111,7 @@ def _target_table(file: ScoredFile, target: pd.DataFrame) -> Table:
 
 
 def first_file(selection: Selection) -> Iterator[Panel | Note]:
-    files = (file for name in selection.labels for file in scored_files(selection, name).values())
+    files = (*scored_files(selection, name).values() for name in selection.labels)
     file = next(files, None)
     yield grid_panel(file, file.opening_position()) if file else NOTHING_SCORED
 

@@ -32,7 +32,7 @@ class Screen:
     draw: Callable[[Selection], None]
 
     @classmethod
-    def of(cls, page: Page) -> "Screen":
+    def of(cls, page: Page) -> Screen:
         return cls(page.path, page.title, page.icon, page.summary, partial(draw_page, page))
 
 

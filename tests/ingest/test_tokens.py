@@ -207,7 +207,7 @@ def test_tokenizer_model_alone_agrees_with_sentencepiece(tmp_path, sentencepiece
     tokenizer = Tokenizer.load(str(tmp_path))
     encoded = tokenizer.encode(TEXTS)
     assert [ids.tolist() for ids in encoded] == reference.encode(TEXTS)
-    assert all(map(tokenizer.spells, TEXTS, encoded))
+    assert all(map(tokenizer.spells, TEXTS, encoded, strict=True))
     assert (tokenizer.adds_start_token, tokenizer.start_token) == (True, reference.bos_id())
 
 

@@ -100,7 +100,7 @@ class Scheduler:
 
         return register
 
-    def subset(self, targets: Iterable[str]) -> "Scheduler":
+    def subset(self, targets: Iterable[str]) -> Scheduler:
         """Keep only the targets and whatever they depend on."""
         pruned = Scheduler(self.workers)
         stack = list(targets)

@@ -36,7 +36,7 @@ class Request:
     millis: float
 
     @classmethod
-    def parse(cls, line: str) -> "Request":
+    def parse(cls, line: str) -> Request:
         match = LINE.fullmatch(line.strip())
         if match is None:
             raise ValueError("not in the combined log format")

@@ -38,7 +38,7 @@ class Matrix:
     def shape(self) -> tuple[int, int]:
         return len(self._rows), len(self._rows[0])
 
-    def transpose(self) -> "Matrix":
+    def transpose(self) -> Matrix:
         return Matrix(zip(*self._rows, strict=True))
 
     def norm(self) -> float:
@@ -48,7 +48,7 @@ class Matrix:
     def __iter__(self) -> Iterator[Vector]:
         return iter(self._rows)
 
-    def __matmul__(self, other: "Matrix") -> "Matrix":
+    def __matmul__(self, other: Matrix) -> Matrix:
         if self.shape[1] != other.shape[0]:
             raise ValueError(f"cannot multiply {self.shape} by {other.shape}")
         columns = other.transpose()
