@@ -29,7 +29,7 @@ class _Stopwatch(depthlens.Silent):
         self.times: list[tuple[float, float]] = []
 
     def say(self, message: str) -> None:
-        if message.startswith(("Scoring", "Scored and stored")):
+        if message.startswith(("Scoring", "Computed and stored")):
             # Children count once they have ended, which the job's have by then.
             self.times.append((time.perf_counter(), sum(psutil.Process().cpu_times()[:4])))
 

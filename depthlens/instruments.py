@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from depthlens.errors import Error
 from depthlens.progress import Progress
@@ -12,8 +13,12 @@ from ingest.sources.base import stamp_files
 from ingest.tokens import Tokenizer
 from warehouse.runs import StoredRun
 lazy from depthlens.lenses.auto import MoreText
-lazy from depthlens.lenses.choosing import ChosenLens, choose_lens, lens_of_run
-lazy from inference.model.traced import TracedModel
+lazy from depthlens.lenses.choosing import choose_lens, lens_of_run
+lazy from inference.model import traced
+
+if TYPE_CHECKING:  # A dataclass would load a lazy import that a field's type names.
+    from depthlens.lenses.choosing import ChosenLens
+    from inference.model.traced import TracedModel
 
 
 @dataclass(frozen=True)
@@ -40,8 +45,8 @@ class Reading:
 @dataclass(frozen=True)
 class Instruments:
     reading: Reading
-    model: "TracedModel"  # noqa: UP037  A dataclass reads its types, which would import torch.
-    lens: "ChosenLens"  # noqa: UP037
+    model: TracedModel
+    lens: ChosenLens
 
     @classmethod
     def of_settings(
@@ -80,7 +85,7 @@ def load(
 
     A derived run's model comes ablated, so that no command can use the intact one by mistake.
     """
-    model = TracedModel.load(spec)
+    model = traced.TracedModel.load(spec)
     for note in filter(None, [model.device_note, model.adapter_note]):
         progress.say(note)
     if (reading.start_token or 0) >= model.vocabulary_size:

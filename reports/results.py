@@ -125,6 +125,6 @@ def _results(root: Path, state: object) -> Results:
     return Results(Warehouse(root))
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=4)  # A notebook may read several warehouses in turn.
 def _connection(root: Path) -> duckdb.DuckDBPyConnection:
     return reader.connect(Warehouse(root))

@@ -17,7 +17,7 @@ def _own_folders(tmp_path_factory):
     os.environ["DEPTHLENS_WAREHOUSE"] = str(tmp_path_factory.mktemp("unused"))
 
 
-@pytest.fixture(scope="session", autouse=True)
+@pytest.fixture(scope="module", autouse=True)
 def _quick_collections():
     """Every job collects garbage, and would take a quarter of a second over the imports alone."""
     gc.freeze()

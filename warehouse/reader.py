@@ -25,6 +25,9 @@ ONLY_RUNS = "only_runs"
 # One that sets this to a tag sees only the files that have it.
 ONLY_TAG = "only_tag"
 
+# Parsing the views and macros again would take a third of the time of each new connection.
+_parsed: dict[str, list[duckdb.Statement]] = {}
+
 
 def connect(warehouse: Warehouse, runs: Sequence[str] | None = None) -> duckdb.DuckDBPyConnection:
     connection = new_database()
@@ -42,7 +45,8 @@ def connect(warehouse: Warehouse, runs: Sequence[str] | None = None) -> duckdb.D
         f"from query(stored_sql('{table.name}', {place}, {moment}));"
         for table in TABLES.values()
     ]
-    connection.execute("\n".join([*stored, *definitions(DEFERRED)]))
+    connection.execute("\n".join(["begin;", *stored, "commit;"]))
+    _define(connection, "\n".join(definitions(DEFERRED)))
     if runs is not None:
         limit_to(connection, runs)
     return connection
@@ -58,7 +62,7 @@ def new_database(path: str | Path = ":memory:", **settings: Any) -> duckdb.DuckD
     spill = Path(tempfile.gettempdir(), f"depthlens-{uuid.uuid4().hex}")
     defaults: dict[str, Any] = {"autoinstall_known_extensions": False, "temp_directory": str(spill)}
     connection = duckdb.connect(path, config=defaults | settings)
-    connection.execute(macros())
+    _define(connection, macros())
     return connection
 
 
@@ -92,6 +96,16 @@ def list_contents(warehouse: Warehouse, runs: Iterable[str] | None = None) -> li
     """Of the lenses, and of these runs or else all."""
     owners = [LENSES, *(warehouse.run_names() if runs is None else dict.fromkeys(runs))]
     return [Contents(warehouse, owner) for owner in owners]
+
+
+def _define(connection: duckdb.DuckDBPyConnection, script: str) -> None:
+    """In one transaction, which is much quicker than one for each statement."""
+    if script not in _parsed:
+        _parsed[script] = connection.extract_statements(script)
+    connection.begin()
+    for statement in _parsed[script]:
+        connection.execute(statement)
+    connection.commit()
 
 
 @cache

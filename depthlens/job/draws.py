@@ -3,13 +3,16 @@
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from depthlens.errors import Error
 from depthlens.progress import Progress
 from ingest.tokens import Tokenizer
 from warehouse.parts import Label
 from warehouse.writing import PartWriter
-lazy from depthlens.job.plan import Plan
+
+if TYPE_CHECKING:
+    from depthlens.job.plan import Plan
 
 type Stage = Callable[[], PartWriter]  # Gives an empty part for a draw.
 
@@ -26,7 +29,7 @@ class StagedDraw:
 class StagedDraws:
     """They wait for the run's record, which waits for the model."""
 
-    plan: "Plan"  # noqa: UP037  Its module imports this one.
+    plan: Plan
     draws: list[StagedDraw]
 
     @property

@@ -56,7 +56,7 @@ def _compute(plan: Plan, work: Work, session: Session, progress: Progress) -> No
     )
     forecast = Forecast(total, session.has_quicker_bf16, progress.say)
     with (
-        progress.bar("Scoring", "predictions", total) as show,
+        progress.bar("Computing", "predictions", total) as show,
         RowPool(work, session.tokenizer, session.vocabulary_size) as rows,
         ResultStore(plan.run, work.kind, rows) as store,
     ):
@@ -71,7 +71,7 @@ def _compute(plan: Plan, work: Work, session: Session, progress: Progress) -> No
             for file, result in _results(plan, work, session, language, advance):
                 store.add(label, file, result)
             store.end_part()
-    progress.say(f"Scored and stored in {time.perf_counter() - began:.2f} s")
+    progress.say(f"Computed and stored in {time.perf_counter() - began:.2f} s")
 
 
 def _results(

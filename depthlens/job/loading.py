@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 from depthlens import instruments
 from depthlens.errors import Error
@@ -23,7 +23,7 @@ from ingest.tokens import Tokenizer
 from warehouse import schemas
 from warehouse.checksums import digest_of
 from warehouse.runs import StoredRun
-lazy from depthlens.lenses.auto import MoreText, more_text
+lazy from depthlens.lenses.auto import more_text
 lazy from depthlens.lenses.choosing import fitted_files
 lazy from depthlens.lenses.excerpts import ExcerptChooser
 lazy from inference.cluster import Cluster
@@ -32,6 +32,9 @@ lazy from inference.model.backend import has_quick_bf16
 lazy from inference.model.devices import release_memory
 lazy from inference.model.loading import check_model
 lazy from inference.worker import Recipe
+
+if TYPE_CHECKING:  # A dataclass would load a lazy import that a field's type names.
+    from depthlens.lenses.auto import MoreText
 
 
 @dataclass
@@ -80,7 +83,7 @@ class Groundwork:
 
     reading: Reading
     fitted: list[str]  # The ids of the files that the lens saw, or is about to.
-    more_text: "MoreText | None" = None  # noqa: UP037  Unquoted, it would import torch.
+    more_text: MoreText | None = None
 
 
 @runtime_checkable

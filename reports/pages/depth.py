@@ -24,7 +24,7 @@ LATER = Effect("gap", "Wrong predictions settle later", "Wrong ones settle earli
 def depth_answer(selection: Selection) -> Note:
     gaps, run = selection.read("depth_gaps", scope=selection.scope).frame, selection.settings
     if gaps["right_depth"].isna().all():
-        return Note(f"No prediction is right, {selection.targets}.")
+        return answer(f"No prediction is right, {selection.targets}.")
     return answer(
         f"Right predictions settle at layer {gaps['right_depth'].mean():.1f} of {run['layers']} "
         f"on average ({selection.targets}, through the lens {run['lens']!r}).",

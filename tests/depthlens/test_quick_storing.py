@@ -25,7 +25,8 @@ def test_rows_are_the_same_from_a_process_even_if_that_dies(project, usual, monk
         answers.append(ask(process, *question))
         return answers[-1]
 
-    for name, value in {"BUSY_SECONDS": 0, "BUSY_SHARE": 0, "_cores": lambda: 2}.items():
+    monkeypatch.setattr("os.process_cpu_count", lambda: 2)
+    for name, value in {"BUSY_SECONDS": 0, "BUSY_SHARE": 0}.items():
         monkeypatch.setattr(rows, name, value)
     monkeypatch.setattr(rows.RowPool, "_start_processes", start_and_wait)
     monkeypatch.setattr(rows._RowProcess, "ask", ask_until_killed)

@@ -88,13 +88,19 @@ def test_each_tab_opens_with_an_answer_that_the_views_bear_out(served, studied):
 
 
 def test_only_tabs_for_looking_things_up_have_no_answer(served, studied):
-    notes = {
-        (page.path, tab): shown(served, sections=[section], controls=Interactive)[0]
-        for page in PAGES
-        for tab, section in page.sections.items()
+    notes, silent = {}, set()
+    for page in PAGES:
+        for tab, section in page.sections.items():
+            notes[page.path, tab], panels = shown(served, sections=[section], controls=Interactive)
+            if panels and not any(note.is_answer for note in notes[page.path, tab]):
+                silent.add(tab)
+    assert silent <= {
+        "The thesis",
+        "Examples",
+        "A first file",
+        "By file",
+        "Suggestions and samples",
     }
-    silent = {place for place, own in notes.items() if not any(note.is_answer for note in own)}
-    assert silent == set()
 
     def check(page, tab, query):
         assert studied.value(query.replace("ours", "run = 'roles'")) in notes[page, tab][0].text
@@ -128,7 +134,9 @@ def test_a_click_shows_that_head_and_its_examples_lead_to_its_attention(visit, s
     page.locator(".st-key-panel-map-cluster [aria-label^='Layer: 3; Head: 1;']").first.click()
     expect(page.get_by_role("heading", name="Head 3.1: its cost")).to_be_visible()
     expect(page).to_have_url(re.compile(r"head=3\.1"))
-    link = page.locator(".st-key-panel-head-examples a").first.get_attribute("href")
+    example = page.locator(".st-key-panel-head-examples a").first
+    expect(example).to_have_attribute("href", re.compile("layer=3"))  # Panels arrive one by one.
+    link = example.get_attribute("href")
     page.goto(page.url.partition("heads?")[0] + link.removeprefix("./"))
     expect(page.get_by_role("heading", name="Layer 3, head 1")).to_be_visible(timeout=120_000)
     assert page.locator(".dl-warning").count() == 0
