@@ -21,6 +21,7 @@ import depthlens
 from benchmarks.stock import sdpa_windows, stock_windows
 from depthlens.cli.terminal import print_table
 from inference.model.backend import choose_backend, cpu_multiplies
+from inference.model.int8 import quickest_int8
 from inference.model.products import Product
 
 MODELS = ["openai-community/gpt2", "HuggingFaceTB/SmolLM2-135M"]
@@ -83,11 +84,11 @@ def product_rates() -> dict[str, float]:
     """Operations a second of one large product, per type."""
     left, right = torch.randn(1024, 768), torch.randn(3072, 768)
     onednn = choose_backend(torch.device("cpu"), torch.float32).onednn
-    small = right.to(torch.int8).T
     products: dict[str, tuple[Callable[[Any], object], torch.Tensor]] = {
         "fp32": (Product(right, onednn=onednn), left),
-        "int8": (lambda rows: torch._int_mm(rows, small), left.to(torch.int8)),
     }
+    if kind := quickest_int8():
+        products["int8"] = (kind(right.to(torch.int8)), left.to(torch.int8))
     if cpu_multiplies(torch.bfloat16):
         products["bf16"] = (Product(right.bfloat16(), onednn=onednn), left.bfloat16())
     operations = 2 * len(left) * right.numel()

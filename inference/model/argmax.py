@@ -1,6 +1,5 @@
 """The argmax over the vocabulary for inner layers, which is most of the work at wide strides."""
 
-import threading
 from collections.abc import Callable
 
 import torch
@@ -8,6 +7,7 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from inference.model.head import Head
+from inference.model.int8 import LARGEST_WEIGHT, Int8Kind, quickest_int8
 from inference.model.products import Product, linear
 lazy from inference.model.tile_argmax import TOKENS, TileArgmax
 
@@ -34,8 +34,8 @@ def vocabulary_argmax(head: Head) -> Callable[[Tensor], Tensor]:
 
 
 def _chunk_argmax(head: Head) -> Callable[[Tensor], Tensor]:
-    if head.backend.int8:
-        return Shortlist(head)
+    if head.backend.int8 and (kind := quickest_int8()):
+        return Shortlist(head, kind)
     if head.backend.triton:
         product = half_product(head, TOKENS)
         return TileArgmax(product.matrix, product.offset)
@@ -62,33 +62,31 @@ class Shortlist:
     is, and makes rounding errors small, independent and of known variance.
     """
 
-    def __init__(self, head: Head) -> None:
+    def __init__(self, head: Head, kind: Int8Kind) -> None:
         self._head = head
         self._exact = head.weight
         if head.bias is not None:
             self._exact = torch.cat([head.weight, head.bias[:, None]], dim=1)
         self._turn, whiten = _whitening(self._exact, head.backend.onednn)
-        # Tokens of like size share a block and its step, so int32 logits compare within a block.
+        # Tokens of like size share a block and its step, so whole logits compare within a block.
         pieces = self._exact.split(BLOCKS_AT_ONCE * BLOCK)
         order = torch.cat([whiten(rows).abs().amax(1) for rows in pieces]).argsort()
         self._tokens = torch.cat([order, order[-1].expand(-len(order) % BLOCK)]).view(-1, BLOCK)
         self._lengths, self._steps = torch.empty(2, len(self._tokens))
-        weights = torch.empty(self._exact.shape[1], *self._tokens.shape, dtype=torch.int8)
+        weights = torch.empty(*self._tokens.shape, self._exact.shape[1], dtype=torch.int8)
         for first in range(0, len(self._tokens), BLOCKS_AT_ONCE):
             some = slice(first, first + BLOCKS_AT_ONCE)
             blocks = whiten(self._exact[self._tokens[some]])
-            rounded, self._steps[some] = _quantise(blocks.flatten(1))
+            rounded, self._steps[some] = _quantise(blocks.flatten(1), LARGEST_WEIGHT)
             self._lengths[some] = blocks.norm(dim=-1).amax(1)
-            weights[:, some] = rounded.view(blocks.shape).permute(2, 0, 1)
-        self._weights = weights.flatten(1)
-        self._thread = threading.local()
+            weights[some] = rounded.view(blocks.shape)
+        self._product = kind(weights.flatten(0, 1))
 
     def __call__(self, normed: Tensor) -> Tensor:
         states = normed if self._head.bias is None else pad(normed, (0, 1), value=1.0)
         turned = self._turn(states)
-        rounded, steps = _quantise(turned)
-        logits = torch._int_mm(rounded, self._weights, out=self._scratch()[: len(states)])
-        logits = logits.view(len(states), -1, BLOCK)
+        rounded, steps = _quantise(turned, self._product.largest_input)
+        logits = self._product(rounded).view(len(states), -1, BLOCK)
 
         # All below is in units of each row's step. Rounding has a variance of step² / 12.
         lengths = turned.norm(dim=1, keepdim=True) / steps[:, None]
@@ -101,13 +99,6 @@ class Shortlist:
         lowest = (needed[row, block] / self._steps[block]).floor().clamp(min=-(2**30)).int()
         pair, place = (logits[row, block] >= lowest[:, None]).nonzero(as_tuple=True)
         return self._decide(states, row[pair], self._tokens[block[pair], place])
-
-    def _scratch(self) -> Tensor:
-        """Room for a chunk's logits. Each thread keeps its own, as fresh pages are slow."""
-        if not hasattr(self._thread, "logits"):
-            shape = ROWS_AT_ONCE["cpu"], self._tokens.numel()
-            self._thread.logits = torch.empty(shape, dtype=torch.int32)
-        return self._thread.logits
 
     def _decide(self, states: Tensor, row: Tensor, token: Tensor) -> Tensor:
         """Each row's best candidate. Ties go to the lowest id, as in torch.argmax."""
@@ -132,6 +123,6 @@ def _whitening(weight: Tensor, onednn: bool) -> tuple[Product, Callable[[Tensor]
     return Product(basis.T.float(), onednn=onednn), lambda rows: inverse(rows - mean)
 
 
-def _quantise(rows: Tensor) -> tuple[Tensor, Tensor]:
-    steps = rows.abs().amax(1).clamp(min=1e-20) / 127
+def _quantise(rows: Tensor, largest: int) -> tuple[Tensor, Tensor]:
+    steps = rows.abs().amax(1).clamp(min=1e-20) / largest
     return (rows / steps[:, None]).round_().to(torch.int8), steps

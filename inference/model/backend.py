@@ -3,13 +3,13 @@
 import os
 import shutil
 from dataclasses import dataclass, fields, replace
-from functools import cache
 from importlib.util import find_spec
 from typing import Self
 
 import torch
 
 from inference import InferenceError
+from inference.model.int8 import quickest_int8
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,8 @@ def possible_kernels(device: torch.device, dtype: torch.dtype) -> Backend:
     if not _onednn_has(torch.float32):
         return Backend()
     blocks = _onednn_has(dtype)
-    return Backend(onednn=True, onednn16=narrow and blocks, tiled=blocks, int8=_has_exact_int8())
+    has_int8 = quickest_int8() is not None
+    return Backend(onednn=True, onednn16=narrow and blocks, tiled=blocks, int8=has_int8)
 
 
 def _gpu_kernels(capability: tuple[int, int], narrow: bool) -> Backend:
@@ -130,15 +131,6 @@ def _onednn_has(dtype: torch.dtype) -> bool:
     if dtype == torch.bfloat16:
         return torch.ops.mkldnn._is_mkldnn_bf16_supported()
     return dtype == torch.float32 or torch.ops.mkldnn._is_mkldnn_fp16_supported()
-
-
-@cache
-def _has_exact_int8() -> bool:
-    """Without VNNI the product is a slow loop. Where oneDNN is told not to use it, it saturates."""
-    if not _cpu_has("avx512_vnni"):
-        return False
-    extreme = torch.full((512, 512), 127, dtype=torch.int8)
-    return bool((torch._int_mm(extreme, extreme) == 127 * 127 * 512).all())
 
 
 def _cpu_has(instructions: str) -> bool:

@@ -10,6 +10,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from inference.model import backend, devices
 from inference.model.backend import Backend, choose_backend
+from inference.model.int8 import VnniProduct
 from inference.scoring.task import ScoringTask
 
 CPU, GPU = torch.device("cpu"), torch.device("cuda")
@@ -19,14 +20,14 @@ XEON = {"avx2", "avx512_f", "avx512_vnni"}
 def pretend_cpu(monkeypatch, instructions):
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: dict.fromkeys(instructions, True))
     monkeypatch.setattr(torch.backends.mkldnn, "is_available", lambda: True)
-    monkeypatch.setattr(backend, "_has_exact_int8", lambda: "avx512_vnni" in instructions)
+    monkeypatch.setattr(backend, "quickest_int8", lambda: VnniProduct)
 
 
 @pytest.mark.parametrize(
     ("instructions", "name"),
     [
         ({"neon"}, "plain"),
-        ({"avx2", "sse4a"}, "onednn"),
+        ({"avx2", "sse4a"}, "onednn+int8"),
         (XEON, "onednn+int8"),
         (XEON | {"sse4a"}, "onednn+tiled+int8"),
     ],
@@ -96,7 +97,7 @@ def test_the_plain_backend_calls_no_onednn_or_int8_operator():
     with Recorder():
         score(traced(network, backend="plain"), ScoringTask(8, 4), slices(12, first=8))
     assert any("flash_attention" in name for name in called)
-    assert not [name for name in called if "mkldnn" in name or "_int_mm" in name]
+    assert not [name for name in called if "dnn" in name or "_int_mm" in name]
 
 
 def pretend_gpu(monkeypatch, cuda="13.0", seen=1, capability=(7, 0)):

@@ -9,11 +9,13 @@ import torch
 from inference.model import kernels
 from inference.model.argmax import Shortlist, half_product, vocabulary_argmax
 from inference.model.backend import Backend, possible_kernels
+from inference.model.int8 import SevenBitProduct, VnniProduct, quickest_int8
 from inference.model.products import ACTIVATIONS, Product
 from inference.readout import null_ratios
 
 POSSIBLE = possible_kernels(torch.device("cpu"), torch.float32)
 KERNELS = [kernels.fused] + [kernels.tiled] * POSSIBLE.tiled
+INT8_KINDS = [VnniProduct] + [SevenBitProduct] * (quickest_int8() is not None)
 DEVICES = ["cpu"] + ["cuda"] * torch.cuda.is_available()
 
 
@@ -65,8 +67,20 @@ def make_head(weight, bias=None):
     return SimpleNamespace(weight=weight, bias=bias, unembed=unembed, backend=POSSIBLE)
 
 
+@pytest.mark.parametrize("kind", INT8_KINDS)
+def test_int8_products_are_exact_up_to_their_largest_inputs(kind):
+    torch.manual_seed(0)
+    weights = 127 * (2 * torch.randint(2, (300, 577), dtype=torch.int8) - 1)
+    product = kind(weights)
+    for count in (3, 40, 7):
+        rows = kind.largest_input * torch.randint(-1, 2, (count, 577), dtype=torch.int8)
+        rows[0] = kind.largest_input * weights[0].sign()
+        assert product(rows).tolist() == (rows.long() @ weights.long().T).tolist()
+
+
+@pytest.mark.parametrize("kind", INT8_KINDS)
 @pytest.mark.parametrize("seed", range(8))
-def test_the_shortlist_finds_the_exact_argmax(seed):
+def test_the_shortlist_finds_the_exact_argmax(seed, kind):
     """With what breaks plain int8: a shared offset, outlying features and near-twin tokens."""
     torch.manual_seed(seed)
     weight = torch.randn(3001, 48) * torch.rand(3001, 1) + 3 * torch.randn(48)
@@ -74,16 +88,17 @@ def test_the_shortlist_finds_the_exact_argmax(seed):
     states = torch.randn(256, 48) * torch.randn(48).exp() ** (seed % 3)
     bias = torch.randn(3001) if seed % 2 else None
     logits = states.double() @ weight.double().T + (0 if bias is None else bias)
-    chosen = Shortlist(make_head(weight, bias))(states)
+    chosen = Shortlist(make_head(weight, bias), kind)(states)
     shortfall = logits.amax(1) - logits.gather(1, chosen[:, None])[:, 0]
     assert (shortfall <= 1e-6 * logits.abs().amax(1)).all()
     assert (chosen == logits.argmax(1)).float().mean() > 0.97
 
 
-def test_ties_go_to_the_lowest_id():
+@pytest.mark.parametrize("kind", INT8_KINDS)
+def test_ties_go_to_the_lowest_id(kind):
     torch.manual_seed(0)
     weight = torch.randn(5000, 16).repeat(2, 1)
-    shortlist, states = Shortlist(make_head(weight)), torch.randn(20, 16)
+    shortlist, states = Shortlist(make_head(weight), kind), torch.randn(20, 16)
     assert shortlist(states).tolist() == (states @ weight[:5000].T).argmax(1).tolist()
     assert shortlist(torch.zeros(3, 16)).tolist() == [0, 0, 0]
 
