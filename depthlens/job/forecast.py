@@ -6,7 +6,7 @@ from collections.abc import Callable
 BRIEF_SECONDS = 30
 # The first step includes warming up, so a longer job is timed for a while after it.
 TIMED_SECONDS = 3
-TIMED_STEPS = 3
+TIMED_STEPS = 4  # Or a multiple of it, because a CPU finishes its steps in pairs.
 HOUR = 3600
 
 
@@ -35,7 +35,7 @@ class Forecast:
                 self._speak(f"This should take under {BRIEF_SECONDS} s.")
             return
         self._timed_targets += targets
-        if seconds >= TIMED_SECONDS and self._steps > TIMED_STEPS:
+        if seconds >= TIMED_SECONDS and (self._steps - 1) % TIMED_STEPS == 0:
             self._speak(self._expected(seconds * self._left / self._timed_targets))
 
     def _speak(self, message: str) -> None:

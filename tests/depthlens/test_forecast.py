@@ -21,7 +21,7 @@ def forecast(total, first_step, later_steps, has_quicker_bf16=True):
     [
         (100, 50, 1, "under 30 s."),
         (2000, 1, 1, "under 30 s."),
-        (2000, 60, 1, "about 16 s more."),  # Warming up is not counted.
+        (2000, 60, 1, "about 15 s more."),  # Warming up is not counted.
         (120_400, 1, 1, "about 20 minutes more."),
         (1_080_400, 1, 1, "about 3.0 hours more. A new run with --precision bf16"),
     ],
@@ -31,6 +31,14 @@ def test_a_job_says_its_time_once(total, first_step, later_steps, expected):
     assert expected in said and ("bf16" in said) == ("bf16" in expected)
 
 
+def test_steps_that_end_in_pairs_do_not_shorten_it():
+    said, clock = [], iter([0, *(10 * (step // 2 + 1) for step in range(20))]).__next__
+    job = Forecast(12_500, False, said.append, clock)
+    for _ in range(20):
+        job.advance(100)
+    assert said == ["This should take about 10 minutes more."]  # 120 steps, at two in 10 s.
+
+
 def test_bf16_is_not_suggested_where_it_is_in_use_or_no_quicker():
     assert forecast(1_080_400, 1, 1, False) == ["This should take about 3.0 hours more."]
 
@@ -38,5 +46,5 @@ def test_bf16_is_not_suggested_where_it_is_in_use_or_no_quicker():
 def test_a_real_job_names_its_device_and_time(project):
     output = project.infer(device="cpu").output
     assert (
-        output.index(", on cpu") < output.index("This should take") < output.index("\nScored and")
+        output.index(", on cpu") < output.index("This should take") < output.index("\nComputed and")
     )
