@@ -18,8 +18,10 @@ SETTINGS := $(call flag,--study,STUDY) $(call flag,--files,FILES)
 SETTINGS += $(call flag,--source,SOURCE) $(call flag,--model,MODEL)
 MORE := $(call given,ARGS)
 CORPUS := $(if $(call given,SOURCE),$(call quoted,$(call given,SOURCE)))
-DEMO_RUN := $(call quoted,$(or $(call given,RUN),demo))
+DEMO_RUN := $(call quoted,$(or $(call given,RUN),tour))
 DEMO := --run=$(DEMO_RUN)
+# Short windows keep the sweeps to minutes, unless other settings are asked for.
+DEMO_SETTINGS := $(or $(MORE),$(if $(call given,STUDY),,--context=256 --stride=128 --predictions=128))
 DEMO_LANGUAGE := $(or $(firstword $(LANGUAGES)),$(if $(CORPUS),,--lang=go))
 
 ifeq ($(origin LANG),command line)
@@ -53,7 +55,7 @@ infer: install
 	$(DEPTHLENS) infer $(LANGUAGES) $(SETTINGS) $(call flag,--run,RUN) $(MORE)
 
 demo: install
-	$(DEPTHLENS) infer $(LANGUAGES) $(SETTINGS) $(DEMO) $(MORE)
+	$(DEPTHLENS) infer $(LANGUAGES) $(SETTINGS) $(DEMO) $(DEMO_SETTINGS)
 	$(DEPTHLENS) infer --like=$(DEMO_RUN) --lens=logit --run=$(DEMO_RUN)-logit
 	$(DEPTHLENS) ngram fit --all $(DEMO)
 	$(DEPTHLENS) heads $(DEMO)
