@@ -54,9 +54,10 @@ install: .venv/installed
 infer: install
 	$(DEPTHLENS) infer $(LANGUAGES) $(SETTINGS) $(call flag,--run,RUN) $(MORE)
 
+# The run to compare with comes first, because the pages open on the newest one.
 demo: install
+	$(DEPTHLENS) infer $(LANGUAGES) $(SETTINGS) $(DEMO)-logit $(DEMO_SETTINGS) --lens=logit
 	$(DEPTHLENS) infer $(LANGUAGES) $(SETTINGS) $(DEMO) $(DEMO_SETTINGS)
-	$(DEPTHLENS) infer --like=$(DEMO_RUN) --lens=logit --run=$(DEMO_RUN)-logit
 	$(DEPTHLENS) ngram fit --all $(DEMO)
 	$(DEPTHLENS) heads $(DEMO)
 	$(DEPTHLENS) ablate --files=2 $(DEMO)

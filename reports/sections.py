@@ -9,7 +9,7 @@ import pandas as pd
 from reports.metrics import DEPTH_METRICS, listed
 from reports.panels import Note, Panel, Section
 from reports.results import Rows
-from reports.selection import Selection, run_row
+from reports.selection import SCOPES, Selection, run_row
 
 # A column or metric of one of these names has been read through a lens.
 THROUGH_LENS = {*DEPTH_METRICS, "depth", "depths", "mean_depth", "wrong_depth", "patience"}
@@ -52,7 +52,7 @@ def naming_lens(panel: Panel, selection: Selection) -> Panel:
         panel,
         reading=f"{panel.reading} {remark}",
         caption=f"{panel.caption} {remark}",
-        footnote=remark,
+        footnote=_with_remark(panel.footnote, remark),
         rows=Rows(frame.assign(lens=lenses.to_numpy()), panel.rows.sql),
     )
 
@@ -64,4 +64,11 @@ def _is_read_through_lens(frame: pd.DataFrame) -> bool:
 
 def _naming_scope(panel: Panel, selection: Selection) -> Panel:
     name = scoped_name(panel.name, selection.scope)
-    return replace(panel, name=name, title=f"{panel.title} ({selection.targets})")
+    footnote = _with_remark(panel.footnote, f"{SCOPES[selection.scope]}.")
+    return replace(
+        panel, name=name, title=f"{panel.title} ({selection.targets})", footnote=footnote
+    )
+
+
+def _with_remark(footnote: str, remark: str) -> str:
+    return footnote if remark in footnote else f"{footnote} {remark}".strip()

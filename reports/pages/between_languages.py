@@ -7,7 +7,7 @@ import pandas as pd
 
 from reports import tables
 from reports.metrics import METRICS, Metric
-from reports.panels import Note, Panel, answer, counted, selection_size
+from reports.panels import Note, Panel, answer, selection_size
 from reports.results import Rows
 from reports.selection import SCOPES, Selection
 from reports.tables import SIGNIFICANT, Table
@@ -68,11 +68,16 @@ def _widest_gap(pairs: pd.DataFrame, metric: Metric) -> str:
     top = differing.iloc[0].to_dict()
     is_same_way = differing["adjusted_difference"] * differing["difference"] > 0
     remaining = ((differing["adjusted_p_value"] < SIGNIFICANT) & is_same_way).sum()
+    lead = f"{top['label']} has {metric.ahead} {metric.noun} than {top['other']}"
+    even_mix = "when the languages are given the same mix of syntax classes"
+    if len(differing) == 1:
+        others = " The other gaps are within noise." if len(tested) > 1 else ""
+        verdict = "stays" if remaining else "is within noise"
+        return f"{lead}, by {gap.size(top)}. That gap {verdict} {even_mix}.{others}"
     return (
-        f"{top['label']} has {metric.ahead} {metric.noun} than {top['other']}, with a difference "
-        f"of {gap.size(top)}. The gap is beyond noise in {len(differing)} of "
-        f"{counted(len(pairs), 'pair')} of languages, and in {remaining} of those also with one "
-        "mix of syntax classes."
+        f"{lead}, by {gap.size(top)}. Of the {len(pairs)} gaps between languages, "
+        f"{len(differing)} are beyond noise, and {remaining or 'none'} of those "
+        f"{'stays' if remaining < 2 else 'stay'} so {even_mix}."
     )
 
 

@@ -52,7 +52,7 @@ def histogram(selection: Selection, rows: Rows, frame: pd.DataFrame) -> Panel:
     colours = alt.Scale(domain=list(OUTCOMES.values()), range=[charts.BLUE, charts.ORANGE])
     share = alt.Y(
         "share:Q",
-        title=None,
+        title="Share",
         scale=alt.Scale(domain=[0, 1.22 * frame["share"].max()], nice=False),
         axis=alt.Axis(format=".0%", tickCount=3),
     )

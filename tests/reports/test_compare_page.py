@@ -142,9 +142,8 @@ def test_the_overview_says_which_languages_differ_and_whether_syntax_explains_it
         Selection(Results(Warehouse(tmp_path)), "a", Controls(), scope="all")
     )
     assert answer.text == (
-        "All targets: Java has better Top-1 than Go, with a difference of 70.00 points "
-        "[56.91, 83.09]. The gap is beyond noise in 1 of 1 pair of languages, and in 0 of those "
-        "also with one mix of syntax classes."
+        "All targets: Java has better Top-1 than Go, by 70.00 points [56.91, 83.09]. That gap is "
+        "within noise when the languages are given the same mix of syntax classes."
     )
     assert [[cell.text for cell in line] for line in panel.table.cells] == [
         ["Java", "Go", "70.00", "<0.001*", "0.00", "1.000"]
