@@ -89,7 +89,8 @@ def intervals(
     )
     lines = base.mark_rule(strokeWidth=1.5).encode(x=f"{value}_low:Q", x2=f"{value}_high")
     dots = base.mark_circle(size=64, opacity=1).encode(axis)
-    return alt.LayerChart(layer=[dots, lines], width=WIDTH, height=alt.Step(10))
+    step = 10 if frame["series"].nunique() > 1 else 20  # Each language needs room for its name.
+    return alt.LayerChart(layer=[dots, lines], width=WIDTH, height=alt.Step(step))
 
 
 def share_axis[Channel: (alt.X, alt.Y)](channel: type[Channel], share: str, title: str) -> Channel:

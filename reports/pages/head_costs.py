@@ -10,6 +10,7 @@ from reports.panels import Note, Panel, answer
 from reports.results import Rows
 from reports.selection import Selection
 from reports.tables import Cell, Column, Table
+from reports.verdicts import NO_INTERVAL
 
 LISTED = 3
 CHANGES = [
@@ -80,6 +81,8 @@ def _costliest(ranked: pd.DataFrame) -> str:
         f"change by {worst['bits_per_byte_change']:+.3f} and Top-1 by "
         f"{sweeps.points(worst, 'top1_change')}."
     )
+    if pd.isna(worst["bits_per_byte_change_low"]):
+        return f"{found} That may be noise: {NO_INTERVAL}."
     if worst["bits_per_byte_change_low"] > 0:
         return found
     return f"{found} That is within noise; four times as many --files would halve the intervals."

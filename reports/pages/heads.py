@@ -168,13 +168,12 @@ def languages(selection: Selection) -> Iterator[Panel | Note]:
         yield Note("Heads have been read in only one of these languages, so none can be compared.")
         return
     gaps = _widest_gaps(rows.frame)
-    apart = gaps[gaps["is_apart"]]
-    if len(apart):
-        top = apart.iloc[0]
+    if (top := gaps.iloc[0])["is_apart"]:
         yield answer(
-            f"Languages differ most in head {top['name']}: its {ROLES[top['role']].lower()} score "
-            f"is {top['most']:.0%} in {top['most_in']} and {top['least']:.0%} in {top['least_in']}."
-            f" It is the widest of {len(gaps):,} gaps, so expect less on other files."
+            f"The widest gap beyond its intervals is in head {top['name']}. Its "
+            f"{ROLES[top['role']].lower()} score is {top['most']:.0%} in {top['most_in']} and "
+            f"{top['least']:.0%} in {top['least_in']}. It was picked from {len(gaps):,} gaps, so "
+            "expect less on other files."
         )
     else:
         yield answer(
@@ -194,8 +193,9 @@ def languages(selection: Selection) -> Iterator[Panel | Note]:
     yield Panel(
         "widest-gaps",
         "Where languages differ most",
-        "The heads and roles with the widest gap between two languages, with 95% intervals. A "
-        "score also depends on the code: where tokens repeat more, induction has more to find.",
+        "The heads and roles with the widest gap between two languages, with 95% intervals. "
+        "Gaps beyond their intervals come first. A score also depends on the code: where tokens "
+        "repeat more, induction has more to find.",
         f"{counted(len(gaps), 'gap')}, from {rows_read(rows.frame)}",
         rows,
         table=Table.of(gaps.head(LISTED), columns),
@@ -203,7 +203,7 @@ def languages(selection: Selection) -> Iterator[Panel | Note]:
 
 
 def _widest_gaps(frame: pd.DataFrame) -> pd.DataFrame:
-    """For each head and role, its highest and lowest language. The widest gaps come first."""
+    """For each head and role, its highest and lowest language. Clear gaps come first, by width."""
     by_head, gaps = frame.groupby("name"), []
     for role in ROLES:
         sides = []
@@ -215,7 +215,7 @@ def _widest_gaps(frame: pd.DataFrame) -> pd.DataFrame:
         gaps.append(pd.concat(sides, axis=1).assign(role=role))
     found = pd.concat(gaps).reset_index().eval("gap = most - least")
     found["is_apart"] = found["most_low"] > found["least_high"]
-    return found.sort_values("gap", ascending=False, kind="stable")
+    return found.sort_values(["is_apart", "gap"], ascending=False, kind="stable")
 
 
 PAGE = Page(
