@@ -66,7 +66,8 @@ class RunTargets:
     def _by_tier(self, values: np.ndarray) -> np.ndarray:
         """Their sums [files, tiers]."""
         in_tier = self._rows["tier"].to_numpy()[:, None] == np.arange(TIERS)
-        return np.add.reduceat(np.where(in_tier, values[:, None], 0), self._starts)
+        own = np.where(in_tier, values[:, None], 0)
+        return np.add.reduceat(own, self._starts)
 
     def _losses(self, logprobs: Floats | None) -> dict[str, Any]:
         sizes = self._rows["target_bytes"].to_numpy()

@@ -40,9 +40,8 @@ class SevenBitProduct:
         """The operator takes unsigned inputs, and gives its whole-numbered sums in fp32."""
         zero = self.largest_input + 1
         inputs = (rows + zero).view(torch.uint8), 1.0, zero
-        outputs = 1.0, 0, torch.float32, "none", [], ""
         return torch.ops.onednn.qlinear_pointwise(
-            *inputs, self._weights, *self._unscaled, None, *outputs
+            *inputs, self._weights, *self._unscaled, None, 1.0, 0, torch.float32, "none", [], ""
         )
 
 

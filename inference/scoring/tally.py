@@ -59,7 +59,7 @@ class Tally:
         rows["depth"], rows["first_depth"] = depths(rows["layer_ids"])
         rows["null_heads"] = self._sampled
         ratios = rows.pop("null_ratios")
-        rows["null_rows"] = np.rint(ratios * rows["context_length"][:, None]).astype(np.int32)
+        rows["null_rows"] = (ratios * rows["context_length"][:, None]).round().astype(np.int32)
         for name in ("null_weights", "deep_null_ratio", "deep_null_weight"):
             rows[name] = _shorten(rows[name])
         return FileScores(piece.file_id, rows, self._head_means(ratios), machine)

@@ -160,6 +160,9 @@ assert not {{"torch", "transformers", "streamlit"}} & sys.modules.keys()
 
 def test_the_example_notebook_runs(tmp_path):
     notebook = nbformat.read(REPOSITORY / "docs" / "example.ipynb", as_version=4)
+    # Fitting a lens would take most of the time, and has its own tests.
+    first = next(cell for cell in notebook.cells if "depthlens.infer(" in cell.source)
+    first.source = first.source.replace("depthlens.infer(", "depthlens.infer(lens='logit',")
     NotebookClient(notebook, timeout=600, resources={"metadata": {"path": tmp_path}}).execute()
     shown = [
         output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", [])

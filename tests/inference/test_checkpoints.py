@@ -124,6 +124,9 @@ def test_what_is_wrong_with_a_config_is_named(folder):
 def test_a_wrong_path_or_flag_is_named(folder):
     assert "no model folder" in early_refusal(folder / "typo")
     assert "Give the folder" in early_refusal(folder / "model.safetensors")
+    (folder / "loop").symlink_to("loop")
+    with pytest.raises(OSError, match="symbolic links"):
+        early_refusal(folder / "loop")
     assert "Drop --revision" in early_refusal(folder, revision="main")
     assert "Unknown device" in early_refusal(folder, device="gpu")
     assert "Unknown backend" in early_refusal(folder, backend="quick")

@@ -93,6 +93,7 @@ def serve_hub(monkeypatch):
         monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
         monkeypatch.setattr(constants, "ENDPOINT", hub.url)
         monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+        monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", 10)  # Whatever the user has set.
         monkeypatch.setenv("HF_TOKEN", TOKEN)
         monkeypatch.setattr(socket, "getaddrinfo", only_loopback)
         threading.Thread(target=hub.serve_forever, args=(0.01,)).start()

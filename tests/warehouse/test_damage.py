@@ -20,6 +20,7 @@ TOTALS = "select files, predictions, round(perplexity, 6) from accuracy where sc
 # One run's rows depend on the others of its series, so only `only_runs` can spare these.
 ACROSS_RUNS = {"compared_runs", "matched_files", "base_file_differences", "series_metrics"}
 VIEWS = sorted(views().keys() - {"scopes", "published_accuracy"} - ACROSS_RUNS)
+PAIRED = {"file_differences", "run_differences", *(v for v in VIEWS if v.startswith("shared_file"))}
 # Every view rests on these, which are much quicker to ask.
 STORED = [table.relation for table in TABLES.values() if "run" in table.schema.names]
 
@@ -52,8 +53,7 @@ def answers(connection, run, relations):
     """Each one's rows for one run, or its refusal."""
     found = {}
     for view in relations:
-        is_paired = view in VIEWS and "other_run" in connection.table(view).columns
-        alone = f"and other_run = '{run}'" if is_paired else ""
+        alone = f"and other_run = '{run}'" if view in PAIRED else ""
         try:
             rows = connection.sql(f"from {view} where run = '{run}' {alone}").fetchall()
             found[view] = sorted(
@@ -145,6 +145,14 @@ def test_no_view_gives_rows_of_a_lost_run_or_is_stopped_by_it(copy, original):
     assert not [view for view, rows in spared.items() if isinstance(rows, duckdb.Error)]
     assert all(rows == [] or "parts/r/" in str(rows) for rows in lost.values())
     assert "parts/r/" in str(lost["accuracy"])
+
+
+def test_a_part_that_the_system_cannot_look_at_is_not_passed_over(copy):
+    part = next((copy.warehouse / "parts/r/scores").iterdir())
+    shutil.rmtree(part)
+    part.symlink_to(part)  # As a failing disk does, it gives an error other than "no such file".
+    with pytest.raises(duckdb.Error, match=f"Cannot read .*{part.name}"):
+        totals(copy)
 
 
 @pytest.mark.parametrize("lost", ["receipts", "listings", "warehouse.json", "locks", "views.sql"])

@@ -18,20 +18,29 @@ FILES = {
 }
 
 
-@pytest.fixture
-def store(tmp_path):
-    store = Warehouse(tmp_path / "it's [my] data")
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    store = Warehouse(tmp_path_factory.mktemp("original") / "data")
     add_run(store, FILES)
     add_run(store, FILES, name="other")
     return store
+
+
+@pytest.fixture
+def store(original, tmp_path):
+    return Warehouse(original.root.copy(tmp_path / "it's [my] data"))
 
 
 def contents(connection):
     return {name: connection.sql(f"from {name} order by all").fetchall() for name in views()}
 
 
-def test_a_snapshot_answers_every_view_without_the_warehouse(store, tmp_path):
-    expected = contents(reader.connect(store))
+@pytest.fixture(scope="module")
+def expected(original):
+    return contents(reader.connect(original))
+
+
+def test_a_snapshot_answers_every_view_without_the_warehouse(store, expected, tmp_path):
     write_snapshot(store, tmp_path / "runs.duckdb")  # Also the name of a view.
     shutil.rmtree(store.root)
     assert [path.name for path in tmp_path.iterdir()] == ["runs.duckdb"]
@@ -40,8 +49,7 @@ def test_a_snapshot_answers_every_view_without_the_warehouse(store, tmp_path):
     assert len(expected["predictions"]) == 8
 
 
-def test_views_sql_answers_every_view_in_a_moved_folder(store, tmp_path):
-    expected = contents(reader.connect(store))
+def test_views_sql_answers_every_view_in_a_moved_folder(store, expected, tmp_path):
     with contextlib.chdir(store.root.rename(tmp_path / "moved")), duckdb.connect() as connection:
         connection.execute((tmp_path / "moved" / "views.sql").read_text())
         assert contents(connection) == expected
