@@ -67,7 +67,11 @@ def choose_backend(
     if kept and set(kept.kernels) <= set(possible.kernels):
         # A run that began with a job too short to compile for may go on with a long one.
         return possible if kept == replace(possible, compiled=False) else kept
-    return replace(possible, tiled=possible.tiled and _onednn_outruns_fused_attention(dtype))
+    return replace(
+        possible,
+        onednn=possible.onednn and _cpu_has("avx512_f"),  # With AVX2 alone, MKL is quicker.
+        tiled=possible.tiled and _onednn_outruns_fused_attention(dtype),
+    )
 
 
 def possible_kernels(device: torch.device, dtype: torch.dtype) -> Backend:

@@ -27,7 +27,7 @@ def pretend_cpu(monkeypatch, instructions):
     ("instructions", "name"),
     [
         ({"neon"}, "plain"),
-        ({"avx2", "sse4a"}, "onednn+int8"),
+        ({"avx2", "sse4a"}, "int8"),
         (XEON, "onednn+int8"),
         (XEON | {"sse4a"}, "onednn+tiled+int8"),
     ],
