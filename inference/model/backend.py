@@ -20,6 +20,7 @@ class Backend:
     onednn16: bool = False  # The same for the blocks' 16-bit products.
     tiled: bool = False  # Attention a few rows at a time, by oneDNN's products.
     int8: bool = False  # Inner layers' argmax from a shortlist, which an int8 product finds.
+    widened: bool = False  # 16-bit products and attention in fp32, rounded back afterwards.
     # The rest are for scoring on a GPU, and are used only once a job has checked them there.
     half: bool = False  # Inner layers' argmax from an fp16 product.
     cudnn: bool = False  # Attention over whole windows by cuDNN.
@@ -32,7 +33,7 @@ class Backend:
     @property
     def untuned(self) -> Backend:
         """Without the kernels that a job has to check."""
-        return Backend(self.onednn, self.onednn16, self.tiled, self.int8)
+        return Backend(self.onednn, self.onednn16, self.tiled, self.int8, self.widened)
 
     @property
     def kernels(self) -> list[str]:
@@ -82,8 +83,13 @@ def possible_kernels(device: torch.device, dtype: torch.dtype) -> Backend:
     if not _onednn_has(torch.float32):
         return Backend()
     blocks = _onednn_has(dtype)
-    has_int8 = quickest_int8() is not None
-    return Backend(onednn=True, onednn16=narrow and blocks, tiled=blocks, int8=has_int8)
+    return Backend(
+        onednn=True,
+        onednn16=narrow and blocks,
+        tiled=blocks,
+        int8=quickest_int8() is not None,
+        widened=not blocks,  # torch's own 16-bit loops are seven times as slow.
+    )
 
 
 def _gpu_kernels(capability: tuple[int, int], narrow: bool) -> Backend:

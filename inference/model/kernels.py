@@ -31,6 +31,12 @@ def fused(
     return output[..., : value.shape[-1]].transpose(1, 2), null_weights
 
 
+def widened(query: Tensor, key: Tensor, value: Tensor, scale: float) -> tuple[Tensor, Tensor]:
+    """For a CPU with no 16-bit products."""
+    output, null_weights = fused(query.float(), key.float(), value.float(), scale)
+    return output.to(query.dtype), null_weights
+
+
 def _first_scores(query: Tensor, key: Tensor) -> Tensor:
     """Compiled, multiplying and summing is one small kernel. Otherwise a product is quicker."""
     if torch.compiler.is_compiling():
@@ -44,12 +50,12 @@ def _of_one_width(query: Tensor, key: Tensor, value: Tensor) -> tuple[Tensor, Te
     if not query.is_cpu:
         width += -width % 8
 
-    def widened(rows: Tensor) -> Tensor:
+    def padded(rows: Tensor) -> Tensor:
         if rows.shape[-1] < width:
             rows = pad(rows, (0, width - rows.shape[-1]))
         return rows if rows.stride(-1) == 1 else rows.contiguous()
 
-    return widened(query), widened(key), widened(value)
+    return padded(query), padded(key), padded(value)
 
 
 def _flash(

@@ -1,14 +1,13 @@
 """Two forward passes at a time on a CPU, each with half of its threads.
 
 Threads that share one pass wait for each other after every operator, and for Python between them.
-The results are the same either way.
+A lone pass gets half too, because the number of threads can change a product's last bits.
 """
 
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from itertools import chain, islice
 
 import torch
 
@@ -20,18 +19,16 @@ def map_in_lanes[Item, Outcome](
     work: Callable[[Item], Outcome], items: Iterable[Item], device: torch.device
 ) -> Iterator[Outcome]:
     """As `map`, but it takes a few items ahead."""
-    threads, waiting = torch.get_num_threads(), iter(items)
-    can_split = device.type == "cpu" and threads % LANES == 0
-    first = list(islice(waiting, LANES)) if can_split else []
-    if len(first) < LANES:
-        yield from map(work, chain(first, waiting))
+    threads = torch.get_num_threads()
+    if device.type != "cpu" or threads % LANES:
+        yield from map(work, items)
         return
 
     abandoned = threading.Event()
     lanes = ThreadPoolExecutor(LANES, "lane", _enter_lane, (threads // LANES, abandoned))
     started: deque[Future[Outcome]] = deque()
     try:
-        for item in chain(first, waiting):
+        for item in items:
             started.append(lanes.submit(work, item))
             if len(started) > LANES:
                 yield started.popleft().result()

@@ -42,6 +42,19 @@ class Product(nn.Module):
         return function(functional.linear(inputs, self.matrix, self.offset))
 
 
+class WidenedProduct(Product):
+    """For a CPU with no 16-bit products. Weights stay narrow, and are widened for each call."""
+
+    FEWEST_ROWS = 16  # Fewer would not repay that.
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        if inputs.shape[:-1].numel() < self.FEWEST_ROWS:
+            return super().forward(inputs)
+        offset = None if self.offset is None else self.offset.float()
+        sums = functional.linear(inputs.to(self.dtype).float(), self.matrix.float(), offset)
+        return ACTIVATIONS[self.activation][0](sums).to(self.dtype)
+
+
 def onednn_linear(
     inputs: Tensor,
     weight: Tensor,

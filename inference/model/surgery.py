@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from inference.model import anatomy
 from inference.model.backend import Backend
-from inference.model.products import Product
+from inference.model.products import Product, WidenedProduct
 from inference.model.tensor_cores import GeluProduct, SplitProduct
 
 
@@ -18,7 +18,8 @@ def swap_products(module: Any, dtype: torch.dtype, device: torch.device, backend
     for name, child in module.named_children():
         if (weight := anatomy.linear_weight(child)) is not None:
             weight, onednn = weight.to(device, dtype), backend.uses_onednn(dtype)
-            setattr(module, name, Product(weight, child.bias, activations.get(name), onednn=onednn))
+            kind = WidenedProduct if backend.widened else Product
+            setattr(module, name, kind(weight, child.bias, activations.get(name), onednn=onednn))
         elif anatomy.is_experts(child) and dtype != torch.float32:
             setattr(module, name, NarrowExperts(child, dtype, device))
         else:

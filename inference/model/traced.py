@@ -49,6 +49,8 @@ class TracedModel:
         self.ablation = Ablation()
         self.parameter_count = network.num_parameters()
         self._kernel: kernels.Kernel = kernels.tiled if self.backend.tiled else kernels.fused
+        if self.backend.widened:
+            self._kernel = kernels.widened
         self.fingerprint = fingerprint(
             tensor for _, tensor in sorted(network.named_parameters(), key=lambda pair: pair[0])
         )

@@ -10,7 +10,7 @@ from inference.model import kernels
 from inference.model.argmax import Shortlist, half_product, vocabulary_argmax
 from inference.model.backend import Backend, possible_kernels
 from inference.model.int8 import SevenBitProduct, VnniProduct, quickest_int8
-from inference.model.products import ACTIVATIONS, Product
+from inference.model.products import ACTIVATIONS, Product, WidenedProduct
 from inference.readout import null_ratios
 
 POSSIBLE = possible_kernels(torch.device("cpu"), torch.float32)
@@ -60,6 +60,19 @@ def test_a_product_equals_a_linear_layer_and_its_activation(activation, onednn):
     expected = ACTIVATIONS[activation][0](layer(inputs))
     product = Product(layer.weight, layer.bias, activation, onednn=onednn)
     torch.testing.assert_close(product(inputs), expected)
+
+
+@pytest.mark.parametrize("rows", [1, 40])
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+def test_widened_kernels_differ_from_narrow_ones_only_by_rounding(dtype, rows):
+    torch.manual_seed(0)
+    layer, inputs = torch.nn.Linear(24, 40).to(dtype), torch.randn(rows, 24)
+    ours, plain = (
+        kind(layer.weight, layer.bias, "silu", onednn=False) for kind in (WidenedProduct, Product)
+    )
+    torch.testing.assert_close(ours(inputs), plain(inputs), atol=0.02, rtol=0.02)
+    given = *torch.randn(3, 1, 2, rows, 8).to(dtype), 0.3
+    torch.testing.assert_close(kernels.widened(*given), kernels.fused(*given), atol=0.02, rtol=0.02)
 
 
 def make_head(weight, bias=None):

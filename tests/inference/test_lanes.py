@@ -27,9 +27,9 @@ def use_threads():
 
 
 @pytest.mark.parametrize(
-    ("threads", "items", "each"), [(4, 7, 2), (2, 2, 1), (2, 1, 2), (3, 5, 3), (1, 5, 1)]
+    ("threads", "items", "each"), [(4, 7, 2), (2, 2, 1), (2, 1, 1), (3, 5, 3), (1, 5, 1)]
 )
-def test_every_thread_is_used_and_the_order_is_kept(use_threads, threads, items, each):
+def test_lanes_share_the_threads_and_the_order_is_kept(use_threads, threads, items, each):
     def work(item):
         time.sleep(0.01 * (item % 2 == 0))
         return item, torch.get_num_threads()
@@ -44,18 +44,21 @@ def test_every_thread_is_used_and_the_order_is_kept(use_threads, threads, items,
     assert later == [threads]
 
 
-def test_scores_and_sweeps_are_the_same_to_the_last_bit(use_threads):
+def test_lanes_change_no_bit_of_a_score_and_only_the_rounding_of_a_sweep(use_threads):
     model, task = traced(tiny.make_network("llama")), ScoringTask(12, 5)
     files = slices(30, 41, 13, first=12) + slices(9, 20, first=1)
     trials = tuple((HeadId(layer, head),) for layer in (3, 1, 2) for head in (0, 1))
     piece = TrialSlice(**vars(files[0]), trials=trials)
-    found = []
+    found, losses = [], []
     for threads in (1, 2):
         use_threads(threads)
         [swept] = score(model, SweepTask(task, mean_windows=()), [piece], batch_size=1)
         scored = [file.predictions | file.heads for file in score(model, task, files)]
-        found.append([scored, swept.losses, swept.hits])
+        [alone] = score(model, task, files[2:3])  # One window, as the end of a resumed job may be.
+        found.append([scored, alone.predictions, swept.hits])
+        losses.append(swept.losses)
     np.testing.assert_equal(*found)
+    np.testing.assert_allclose(*losses, atol=1e-4)
 
 
 def test_a_failure_stops_the_other_lane_inside_its_work(use_threads):
@@ -96,4 +99,5 @@ def test_longrope_keeps_each_windows_own_frequencies(use_threads, monkeypatch):
 
     use_threads(2)
     side_by_side = [*map_in_lanes(states, (6, 16), CPU)]
+    use_threads(1)
     torch.testing.assert_close(side_by_side, [states(6), states(16)])
