@@ -79,7 +79,6 @@ class Results:
         self._remembered = lru_cache(maxsize=256)(self._execute)
         self._dialect = PGDialect(paramstyle="qmark")
         self._dialect._backslash_escapes = False  # As in DuckDB's string literals.
-        self._connection = _connection(warehouse.root)
 
     def fetch(self, query: Query, slicing: Slicing) -> Rows:
         frame = self._remembered(*self._compile(query), slicing)
@@ -105,8 +104,7 @@ class Results:
         self, statement: str, values: tuple[object, ...], slicing: Slicing
     ) -> pd.DataFrame:
         try:
-            with self._connection.cursor() as cursor:
-                reader.limit_to(cursor, slicing.runs)
+            with reader.view_cursor(self.warehouse, slicing.runs) as cursor:
                 for name, value in slicing.variables.items():
                     cursor.execute(f"set variable {name} = ?", [value])
                 return cursor.execute(statement, values).df()
@@ -123,8 +121,3 @@ def current_results(warehouse: Warehouse) -> Results:
 @lru_cache(maxsize=1)
 def _results(root: Path, state: object) -> Results:
     return Results(Warehouse(root))
-
-
-@lru_cache(maxsize=4)  # A notebook may read several warehouses in turn.
-def _connection(root: Path) -> duckdb.DuckDBPyConnection:
-    return reader.connect(Warehouse(root))

@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-from functools import lru_cache
 from pathlib import Path
 
 import pytest
@@ -14,10 +13,10 @@ from typer.testing import CliRunner
 import depthlens
 from depthlens.cli import app
 from depthlens.errors import EXPECTED_ERRORS
+from warehouse.layout import Warehouse
+from warehouse.reader import view_cursor
 
 REPOSITORY = Path(__file__).parents[1]
-# A connection sees later results too, and opening one takes longer than most queries.
-_connection = lru_cache(maxsize=4)(depthlens.connect)
 
 
 class Project:
@@ -76,11 +75,11 @@ class Project:
         )
 
     def rows(self, query):
-        with _connection(self.warehouse).cursor() as connection:
+        with view_cursor(Warehouse(self.warehouse)) as connection:
             return connection.execute(query).fetchall()
 
     def records(self, query):
-        with _connection(self.warehouse).cursor() as connection:
+        with view_cursor(Warehouse(self.warehouse)) as connection:
             return connection.sql(query).to_arrow_table().to_pylist()
 
     def heads(self, **flags):
@@ -98,5 +97,5 @@ class Project:
         where = f"where run = '{run}'" if run else ""
         views = ("predictions", "stored_heads", "files")
         queries = [f"select * exclude (run) from {view} {where} order by all" for view in views]
-        with depthlens.connect(self.warehouse) as connection:
+        with view_cursor(Warehouse(self.warehouse)) as connection:
             return [connection.execute(query).fetchall() for query in queries]

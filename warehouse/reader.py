@@ -1,6 +1,6 @@
-"""Each reader has its own in-memory DuckDB, so it neither takes nor waits for a lock.
+"""Readers have in-memory databases, so they neither take nor wait for a lock.
 
-Its `stored_*` views ask Python for their SQL whenever a query uses them. That is how an open
+Their `stored_*` views ask Python for their SQL whenever a query uses them. That is how an open
 connection sees new parts, and how every query verifies what it reads.
 """
 
@@ -30,30 +30,20 @@ _parsed: dict[str, list[duckdb.Statement]] = {}
 
 
 def connect(warehouse: Warehouse, runs: Sequence[str] | None = None) -> duckdb.DuckDBPyConnection:
-    connection = new_database()
-    connection.create_function(
-        "stored_sql",
-        _stored_sql,
-        [duckdb.sqltype(name) for name in ("text", "text", "text[]", "text", "text")],
-        duckdb.sqltype("text"),
-        null_handling="special",  # type: ignore[call-overload]
-    )
-    moment = f"{quote(uuid.uuid4().hex)} || txid_current()"
-    place = f"{quote(str(warehouse.root))}, getvariable('{ONLY_RUNS}'), getvariable('{ONLY_TAG}')"
-    stored = [
-        f"create view {table.relation}{DEFERRED} as "
-        f"from query(stored_sql('{table.name}', {place}, {moment}));"
-        for table in TABLES.values()
-    ]
-    connection.execute("\n".join(["begin;", *stored, "commit;"]))
-    _define(connection, "\n".join(definitions(DEFERRED)))
-    if runs is not None:
-        limit_to(connection, runs)
+    """A database of the caller's own."""
+    connection = _database_with_views(quote(str(warehouse.root)))
+    _limit_to(connection, runs)
     return connection
 
 
-def limit_to(connection: duckdb.DuckDBPyConnection, runs: Sequence[str]) -> None:
-    connection.execute(f"set variable {ONLY_RUNS} = [{', '.join(map(quote, runs))}]::text[]")
+def view_cursor(
+    warehouse: Warehouse, runs: Sequence[str] | None = None
+) -> duckdb.DuckDBPyConnection:
+    """For our own queries, which change nothing. Making a database takes longer than most do."""
+    cursor = _shared_database().cursor()
+    cursor.execute(f"set variable warehouse_root = {quote(str(warehouse.root))}")
+    _limit_to(cursor, runs)
+    return cursor
 
 
 def new_database(path: str | Path = ":memory:", **settings: Any) -> duckdb.DuckDBPyConnection:
@@ -79,8 +69,8 @@ def fetch(
 ) -> tuple[list[str], list[tuple[Any, ...]]]:
     """The column names and rows of one of our own queries."""
     try:
-        with connect(warehouse, runs) as connection:
-            result = connection.execute(query, parameters)
+        with view_cursor(warehouse, runs) as cursor:
+            result = cursor.execute(query, parameters)
             return [column[0] for column in result.description], result.fetchall()
     except duckdb.Error as error:
         raise WarehouseError(explain(error)) from None
@@ -96,6 +86,38 @@ def list_contents(warehouse: Warehouse, runs: Iterable[str] | None = None) -> li
     """Of the lenses, and of these runs or else all."""
     owners = [LENSES, *(warehouse.run_names() if runs is None else dict.fromkeys(runs))]
     return [Contents(warehouse, owner) for owner in owners]
+
+
+def _database_with_views(root: str) -> duckdb.DuckDBPyConnection:
+    """`root` is a SQL expression for the warehouse's folder."""
+    connection = new_database()
+    connection.create_function(
+        "stored_sql",
+        _stored_sql,
+        [duckdb.sqltype(name) for name in ("text", "text", "text[]", "text", "text")],
+        duckdb.sqltype("text"),
+        null_handling="special",  # type: ignore[call-overload]
+    )
+    moment = f"{quote(uuid.uuid4().hex)} || txid_current()"
+    place = f"{root}, getvariable('{ONLY_RUNS}'), getvariable('{ONLY_TAG}')"
+    stored = [
+        f"create view {table.relation}{DEFERRED} as "
+        f"from query(stored_sql('{table.name}', {place}, {moment}));"
+        for table in TABLES.values()
+    ]
+    connection.execute("\n".join(["begin;", *stored, "commit;"]))
+    _define(connection, "\n".join(definitions(DEFERRED)))
+    return connection
+
+
+@cache
+def _shared_database() -> duckdb.DuckDBPyConnection:
+    return _database_with_views("getvariable('warehouse_root')")
+
+
+def _limit_to(connection: duckdb.DuckDBPyConnection, runs: Sequence[str] | None) -> None:
+    if runs is not None:
+        connection.execute(f"set variable {ONLY_RUNS} = [{', '.join(map(quote, runs))}]::text[]")
 
 
 def _define(connection: duckdb.DuckDBPyConnection, script: str) -> None:

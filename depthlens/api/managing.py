@@ -19,7 +19,7 @@ lazy from warehouse.runs import StoredRun, finish_deleting
 def runs(*, warehouse: Location | None = None, progress: Progress = STDERR) -> pd.DataFrame:
     """The `runs` view, oldest first. A run too damaged to be listed is reported instead."""
     store = Warehouse(warehouse)
-    with reader.connect(store, listable_runs(store, progress.say)) as connection:
+    with reader.view_cursor(store, listable_runs(store, progress.say)) as connection:
         return connection.execute("from runs order by created_at").df()
 
 
