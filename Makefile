@@ -69,8 +69,9 @@ demo: install
 report sql: install
 	$(DEPTHLENS) $@ $(MORE)
 
+# Tests often wait for a browser or a process, so three at a time keep two cores busy.
 test: install
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=2 --dist=loadfile $(MORE)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=3 --dist=loadfile $(MORE)
 
 lint: install
 	$(BIN)/ruff check

@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 from depthlens.cli import app
 from reports.pages import PAGES, depth, heads, null_attention
 from reports.panels import Note
-from reports.results import Results
+from reports.results import current_results
 from reports.selection import Controls, Selection
 
 SECTIONS = [
@@ -36,7 +36,7 @@ class Interactive(Controls):
 
 
 def shown(warehouse, run="roles", sections=SECTIONS, controls=Controls, **narrowing):
-    selection = Selection(Results(warehouse), run, controls(), **narrowing)
+    selection = Selection(current_results(warehouse), run, controls(), **narrowing)
     items = [item for section in sections for item in section(selection)]
     notes = [item for item in items if isinstance(item, Note)]
     return notes, {item.name: item for item in items if item not in notes}
