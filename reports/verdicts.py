@@ -23,6 +23,7 @@ class Effect:
     smallest: float  # Of the effects that matter.
     scale: int = 1
     digits: int = 1
+    noun: str = "any gap"  # For where no sentence before has said what is measured.
 
     def size(self, row: Row) -> str:
         """As in "1.2 points [0.4, 2.0]"."""
@@ -37,7 +38,8 @@ class Effect:
         below = [row for row in known if row[f"{self.key}_high"] < 0]
         sentences = [self._clear(self.above, above, 1), self._clear(self.below, below, -1)]
         if unclear := [row for row in known if row not in above + below]:
-            sentences.append(f"In {_labels(unclear)} any gap is within noise. {self.need(unclear)}")
+            noun = "any gap" if above or below else self.noun
+            sentences.append(f"In {_labels(unclear)} {noun} is within noise. {self.need(unclear)}")
         if thin := [row for row in rows if row not in known]:
             sentences.append(f"In {_labels(thin)} {NO_INTERVAL}.")
         return " ".join(filter(None, sentences)).strip()

@@ -35,8 +35,9 @@ def baseline_answer(selection: Selection, baseline: str | None = None) -> Note:
     if frame.empty:
         return Note(f"The baselines have no results {selection.targets}.", _fit(selection))
     leads, trails = f"The model's Top-1 leads that of {baseline}", f"It trails {baseline}"
+    gap = f"the gap in Top-1 between the model and {baseline}"
     return answer(
-        Effect("lead", leads, trails, "points", 0.02, scale=100).verdict(frame),
+        Effect("lead", leads, trails, "points", 0.02, scale=100, noun=gap).verdict(frame),
         ABOUT["cache" if frame["smoothing"].iloc[0] == "cache" else "counts"].format(baseline),
     )
 

@@ -18,7 +18,14 @@ from reports.verdicts import Effect
 
 OUTCOMES = {True: "Right predictions", False: "Wrong predictions"}
 HALF_WIDTH = 270
-LATER = Effect("gap", "Wrong predictions settle later", "Wrong ones settle earlier", "layers", 0.5)
+LATER = Effect(
+    "gap",
+    "Wrong predictions settle later",
+    "Wrong ones settle earlier",
+    "layers",
+    0.5,
+    noun="any gap in depth between right and wrong predictions",
+)
 
 
 def depth_answer(selection: Selection) -> Note:

@@ -147,7 +147,9 @@ def correlations(selection: Selection) -> Iterator[Panel | Note]:
 
 def _link_to_probability(selection: Selection, frame: pd.DataFrame, measure: str) -> Note:
     claim = f"A higher {measure} goes with a"
-    link = Effect("r", f"{claim} higher probability", f"{claim} lower one", "in r", 0.1, digits=2)
+    claims = f"{claim} higher probability", f"{claim} lower one"
+    noun = f"any link between the {measure} and the probability"
+    link = Effect("r", *claims, "in r", 0.1, digits=2, noun=noun)
     units = selection.read("depth_gaps", scope=selection.scope).frame[["language", "units"]]
     verdict = link.verdict(frame[frame["outcome"] == "probability"].merge(units))
     return answer(verdict or f"The {measure} or the probability is constant here.")

@@ -163,3 +163,10 @@ def test_what_was_predicted_instead_is_said_for_the_worst_token(tmp_path):
         "In Go, the model predicted “·” in 2 of its 3 mistakes at depth 1 for “}”, which is its "
         "worst token. That is too few to conclude from."
     )
+
+
+def test_an_answer_without_a_clear_effect_still_says_what_was_measured():
+    row = {"label": "Go", "units": 9, "gap": 0.1, "gap_low": -0.1, "gap_high": 0.3}
+    assert depth.LATER.verdict(pd.DataFrame([row])) == (
+        "In Go any gap in depth between right and wrong predictions is within noise."
+    )
