@@ -29,11 +29,9 @@ ONLY_TAG = "only_tag"
 _parsed: dict[str, list[duckdb.Statement]] = {}
 
 
-def connect(warehouse: Warehouse, runs: Sequence[str] | None = None) -> duckdb.DuckDBPyConnection:
+def connect(warehouse: Warehouse) -> duckdb.DuckDBPyConnection:
     """A database of the caller's own."""
-    connection = _database_with_views(quote(str(warehouse.root)))
-    _limit_to(connection, runs)
-    return connection
+    return _database_with_views(quote(str(warehouse.root)))
 
 
 def view_cursor(
@@ -42,7 +40,8 @@ def view_cursor(
     """For our own queries, which change nothing. Making a database takes longer than most do."""
     cursor = _shared_database().cursor()
     cursor.execute(f"set variable warehouse_root = {quote(str(warehouse.root))}")
-    _limit_to(cursor, runs)
+    if runs is not None:
+        cursor.execute(f"set variable {ONLY_RUNS} = [{', '.join(map(quote, runs))}]::text[]")
     return cursor
 
 
@@ -113,11 +112,6 @@ def _database_with_views(root: str) -> duckdb.DuckDBPyConnection:
 @cache
 def _shared_database() -> duckdb.DuckDBPyConnection:
     return _database_with_views("getvariable('warehouse_root')")
-
-
-def _limit_to(connection: duckdb.DuckDBPyConnection, runs: Sequence[str] | None) -> None:
-    if runs is not None:
-        connection.execute(f"set variable {ONLY_RUNS} = [{', '.join(map(quote, runs))}]::text[]")
 
 
 def _define(connection: duckdb.DuckDBPyConnection, script: str) -> None:

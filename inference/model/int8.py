@@ -1,4 +1,4 @@
-"""Exact products of small integers, which a CPU takes two to four times as fast as fp32 ones."""
+"""Exact products of small integers, which a CPU computes much faster than fp32 ones."""
 
 import threading
 from functools import cache

@@ -44,8 +44,9 @@ def test_lanes_share_the_threads_and_the_order_is_kept(use_threads, threads, ite
     assert later == [threads]
 
 
-def test_lanes_change_no_bit_of_a_score_and_only_the_rounding_of_a_sweep(use_threads):
-    model, task = traced(tiny.make_network("llama")), ScoringTask(12, 5)
+@pytest.mark.parametrize("backend", ["int8", "onednn+int8"])
+def test_lanes_change_no_bit_but_in_a_sweep_on_mkl(use_threads, backend):
+    model, task = traced(tiny.make_network("llama"), earlier_backend=backend), ScoringTask(12, 5)
     files = slices(30, 41, 13, first=12) + slices(9, 20, first=1)
     trials = tuple((HeadId(layer, head),) for layer in (3, 1, 2) for head in (0, 1))
     piece = TrialSlice(**vars(files[0]), trials=trials)
@@ -58,7 +59,10 @@ def test_lanes_change_no_bit_of_a_score_and_only_the_rounding_of_a_sweep(use_thr
         found.append([scored, alone.predictions, swept.hits])
         losses.append(swept.losses)
     np.testing.assert_equal(*found)
-    np.testing.assert_allclose(*losses, atol=1e-4)
+    if model.backend.onednn:
+        np.testing.assert_equal(*losses)
+    else:  # The intact pass has all threads, and MKL's last bits depend on their number.
+        np.testing.assert_allclose(*losses, atol=1e-4)
 
 
 def test_a_failure_stops_the_other_lane_inside_its_work(use_threads):
