@@ -59,8 +59,15 @@ class Shelf:
     def rows_of(
         self, table: StoredTable, shares: Sequence[Share], columns: Sequence[str] = ()
     ) -> Iterator[dict[str, Any]]:
+        """`token_ids` are arrays, as making lists of them takes longer than reading them."""
         for batch in batches(table, shares, columns, size=64):
-            yield from batch.to_pylist()
+            if "token_ids" not in batch.column_names:
+                yield from batch.to_pylist()
+                continue
+            rows = batch.drop_columns("token_ids").to_pylist()
+            for row, ids in zip(rows, batch["token_ids"], strict=True):
+                # A copy, so that a kept row does not keep its batch.
+                yield row | {"token_ids": ids.values.to_numpy().copy()}
 
     def file(self, kind: str, key: str, filename: str, language: str = "") -> Path | None:
         """A verified file that is no table, from the part that holds `key`."""

@@ -82,7 +82,7 @@ class _TableFile:
         self._waiting.append(rows)
         self.length += len(rows)
         self._rows += len(rows)
-        self._bytes += rows.nbytes
+        self._bytes += rows.get_total_buffer_size()
         if self._rows >= ROW_GROUP_ROWS or self._bytes >= ROW_GROUP_BYTES:
             self._flush()
 

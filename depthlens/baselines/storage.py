@@ -11,8 +11,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from depthlens.baselines.training import Identities, TrainingSet
 from inference.ngram import Counts, NgramSettings
 from ingest.selection import CodeFile
@@ -50,10 +48,9 @@ class NgramParts:
 
     def training_set(self) -> TrainingSet:
         splits = defaultdict(list)
-        for row in self.run.rows(schemas.TRAINING_FILES, self.language):
-            ids = np.array(row["token_ids"], np.int32)
-            file = CodeFile(row["file_id"], row["path"], row["repository"], row["content"], ids)
-            splits[row["split"]].append(file)
+        columns = ["split", "file_id", "path", "repository", "content", "token_ids"]
+        for row in self.run.rows(schemas.TRAINING_FILES, self.language, columns):
+            splits[row.pop("split")].append(CodeFile(**row))
         return TrainingSet(splits["train"], splits["heldout"])
 
     def counts(self) -> Counts | None:

@@ -92,7 +92,7 @@ class RunTargets:
     @cached_property
     def _targets(self) -> dict[str, Targets]:
         drawn = self._run.rows(schemas.DRAWN_FILES, self._language, ["file_id", "token_ids"])
-        token_ids = {row["file_id"]: np.array(row["token_ids"]) for row in drawn}
+        token_ids = {row["file_id"]: row["token_ids"] for row in drawn}
         # The start token is not in the file, and n-grams have none.
         seen = self._rows["context_length"].to_numpy() - self._settings.start_token
         positions = np.split(self._rows["position"].to_numpy(), self._starts[1:])

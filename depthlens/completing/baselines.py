@@ -133,7 +133,7 @@ class _Writer:
     @cached_property
     def _token_ids(self) -> dict[str, np.ndarray]:
         drawn = self.run.rows(schemas.DRAWN_FILES, self.language.name, ["file_id", "token_ids"])
-        return {row["file_id"]: np.array(row["token_ids"], np.int32) for row in drawn}
+        return {row["file_id"]: row["token_ids"] for row in drawn}
 
 
 def _question(row: Row) -> tuple[Any, ...]:

@@ -53,7 +53,7 @@ class CompletionWork:
         return UnitSlice(
             **vars(piece),
             units=tuple(map(Unit._make, found)),
-            following=np.array(ids[stop : stop + self.token_limit], np.int32),
+            following=ids[stop : stop + self.token_limit],
         )
 
     def row_maker(self, language: Language, tokenizer: Tokenizer, vocabulary_size: int) -> RowMaker:
@@ -66,9 +66,9 @@ class CompletionWork:
 
         return to_rows
 
-    def _row(self, file_ids: Sequence[int], completion: Completion) -> dict[str, Any]:
+    def _row(self, file_ids: np.ndarray, completion: Completion) -> dict[str, Any]:
         unit = completion.unit
-        true = file_ids[unit.position : unit.position + unit.tokens]
+        true = file_ids[unit.position : unit.position + unit.tokens].tolist()
         expected = first_lines(self.tokenizer, true, unit.lines)
         row = measured(completion, expected, self.tokenizer) | {
             "expected": expected,

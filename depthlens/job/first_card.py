@@ -31,7 +31,7 @@ def make_first_cards(plan: Plan, instruments: Instruments) -> None:
         store_cards(plan.run.warehouse, instruments, plan.settings.lens, texts, rows)
 
 
-def _excerpt(token_ids: list[int]) -> np.ndarray:
+def _excerpt(token_ids: np.ndarray) -> np.ndarray:
     """From the middle, since a file's first lines are mostly imports."""
     start = max(0, (len(token_ids) - TOKENS) // 2)
-    return np.array(token_ids[start : start + TOKENS])
+    return token_ids[start : start + TOKENS]

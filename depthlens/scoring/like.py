@@ -113,10 +113,8 @@ class LikePlan(Plan):
         held = {file_id for file_id, _ in earlier}
         for row in islice(self.pattern.rows(schemas.DRAWN_FILES, language.name), self.files):
             if row["file_id"] not in held:
-                described = (row[key] for key in ("file_id", "path", "repository", "content"))
-                file_id, path, repository, content = described
-                ids = np.array(row["token_ids"], np.int32)
-                file = CodeFile(file_id, path, repository, content, ids, tuple(row["tags"]))
+                described = ("file_id", "path", "repository", "content", "token_ids")
+                file = CodeFile(**{key: row[key] for key in described}, tags=tuple(row["tags"]))
                 yield file, self._targets(file, row)
 
     def _targets(self, file: CodeFile, row: DrawnFile) -> range:

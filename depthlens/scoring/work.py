@@ -46,8 +46,7 @@ class ScoringWork:
 
     def slice_of(self, file: DrawnFile) -> Slice:
         start, stop = self.span_of(file)
-        tokens = np.array(file["token_ids"][start:stop], np.int32)
-        return Slice(file["file_id"], start, tokens, file["targets"])
+        return Slice(file["file_id"], start, file["token_ids"][start:stop], file["targets"])
 
     def row_maker(self, language: Language, tokenizer: Tokenizer, vocabulary_size: int) -> RowMaker:
         texts = pa.array(token_texts(tokenizer, vocabulary_size))

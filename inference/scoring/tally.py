@@ -42,7 +42,7 @@ class Tally:
             rows[f"null_{measure}s"] = np.take_along_axis(values, sampled, axis=2)[..., 0]
             rows[f"deep_null_{measure}"] = deep.mean(axis=(1, 2))
             sums += values.sum(axis=0, dtype=np.float64)
-        rows["context_length"] = np.array(window.predicting_rows) + 1
+        rows["context_length"] = np.arange(window.length - window.targets, window.length) + 1
         # Copies, so that a step's arrays are not kept alive.
         self._chunks[first] = {name: values.copy() for name, values in rows.items()}
         self._targets_left -= window.targets
