@@ -88,12 +88,12 @@ estimates as (
 select
     * exclude (hits, loss, lead),
     hits.mean as top1_change,
-    hits.low as top1_change_low,
-    hits.high as top1_change_high,
+    as_change(hits.low) as top1_change_low,
+    as_change(hits.high) as top1_change_high,
     loss.mean as bits_per_byte_change,
     loss.low as bits_per_byte_change_low,
     loss.high as bits_per_byte_change_high,
     lead.mean as top1_over_random,
-    lead.low as top1_over_random_low,
-    lead.high as top1_over_random_high
+    as_change(lead.low) as top1_over_random_low,
+    as_change(lead.high) as top1_over_random_high
 from estimates

@@ -98,8 +98,8 @@ select
     as_share(similarity.low) as edit_similarity_low,
     as_share(similarity.high) as edit_similarity_high,
     exact - without_threshold as gain,
-    if(exact_margin is null, null, gain - gain_margin) as gain_low,
-    if(exact_margin is null, null, gain + gain_margin) as gain_high,
+    if(exact_margin is null, null, as_change(gain - gain_margin)) as gain_low,
+    if(exact_margin is null, null, as_change(gain + gain_margin)) as gain_high,
     matches_kept
 from estimates
 where completions > 0

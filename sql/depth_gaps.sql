@@ -34,8 +34,9 @@ gaps as (
 )
 
 select
-    * exclude (margin),
+    gaps.* exclude (margin),
     wrong_depth - right_depth as gap,
-    gap - margin as gap_low,
-    gap + margin as gap_high
+    held(gap - margin, 1 - layers, layers - 1) as gap_low,
+    held(gap + margin, 1 - layers, layers - 1) as gap_high
 from gaps
+join stored_runs using (run)

@@ -55,7 +55,8 @@ select
     as_share(estimate(shares, size, size).low) as top1_low,
     as_share(estimate(shares, size, size).high) as top1_high,
     estimate(layers, size, size).mean as mean_layers,
-    estimate(layers, size, size).low as mean_layers_low,
-    estimate(layers, size, size).high as mean_layers_high
+    held(estimate(layers, size, size).low, patience) as mean_layers_low,
+    held(estimate(layers, size, size).high, patience, any_value(last_layer)) as mean_layers_high
 from units
+join (select run, layers as last_layer from stored_runs) using (run)
 group by run, language, scope, patience

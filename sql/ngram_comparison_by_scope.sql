@@ -67,8 +67,8 @@ totals as (
         perplexity(sum(model_loss), sum(targets)) as model_perplexity,
         bits_per_byte(sum(model_loss), sum(bytes)) as model_bits_per_byte,
         model_top1 - top1 as lead,
-        lead - margin(model_sum - top1_sum, unit_files, unit_files) as lead_low,
-        lead + margin(model_sum - top1_sum, unit_files, unit_files) as lead_high
+        as_change(lead - margin(model_sum - top1_sum, unit_files, unit_files)) as lead_low,
+        as_change(lead + margin(model_sum - top1_sum, unit_files, unit_files)) as lead_high
     from units
     group by run, language, scope, baseline
 )

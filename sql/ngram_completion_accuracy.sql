@@ -57,10 +57,12 @@ select
     sum(model_matches) / sum(written) as model_exact,
     sum(model_similarities) / sum(written) as model_edit_similarity,
     estimate(model_matches - matches, written, files).mean as exact_lead,
-    estimate(model_matches - matches, written, files).low as exact_lead_low,
-    estimate(model_matches - matches, written, files).high as exact_lead_high,
+    as_change(estimate(model_matches - matches, written, files).low) as exact_lead_low,
+    as_change(estimate(model_matches - matches, written, files).high) as exact_lead_high,
     estimate(model_similarities - similarities, written, files).mean as edit_similarity_lead,
-    estimate(model_similarities - similarities, written, files).low as edit_similarity_lead_low,
-    estimate(model_similarities - similarities, written, files).high as edit_similarity_lead_high
+    as_change(estimate(model_similarities - similarities, written, files).low)
+        as edit_similarity_lead_low,
+    as_change(estimate(model_similarities - similarities, written, files).high)
+        as edit_similarity_lead_high
 from clusters
 group by run, language, baseline, unit, scope

@@ -91,7 +91,7 @@ select
     sum(n)::bigint as predictions,
     any_value(pooled_r) as r,
     -- An interval for (r + 1) / 2 is one for a share.
-    2 * as_share((r - margin(influence, n, files) + 1) / 2) - 1 as r_low,
-    2 * as_share((r + margin(influence, n, files) + 1) / 2) - 1 as r_high
+    as_change(r - margin(influence, n, files)) as r_low,
+    as_change(r + margin(influence, n, files)) as r_high
 from influences
 group by run, language, scope, measure, outcome

@@ -38,9 +38,11 @@ select
     sum(total) / sum(weight) as value,
     sum(other_total) / sum(other_weight) as other_value,
     value - other_value as difference,
-    difference - paired_margin(total, weight, other_total, other_weight, units.files)
-        as difference_low,
-    difference + paired_margin(total, weight, other_total, other_weight, units.files)
-        as difference_high
+    as_difference(
+        metric, difference - paired_margin(total, weight, other_total, other_weight, units.files)
+    ) as difference_low,
+    as_difference(
+        metric, difference + paired_margin(total, weight, other_total, other_weight, units.files)
+    ) as difference_high
 from units
 group by run, other_run, language, scope, metric

@@ -21,6 +21,8 @@ def _own_folders(tmp_path_factory):
 def _quick_collections():
     """Every job collects garbage, and would take a quarter of a second over the imports alone."""
     gc.freeze()
+    yield
+    gc.unfreeze()  # Or Triton reports its objects as leaked when the tests end.
 
 
 @pytest.fixture(scope="session")

@@ -63,7 +63,4 @@ create or replace macro pooling_factors(file) as [
     file.predictions, file.predictions
 ];
 
--- Holds an interval's end to what the metric can be.
 create or replace macro is_share(metric) as metric <> 'bits_per_byte';
-create or replace macro as_metric(metric, bound) as
-    case when bound < 0 then 0 when bound > 1 and is_share(metric) then 1 else bound end;

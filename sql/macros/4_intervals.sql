@@ -46,6 +46,11 @@ create or replace macro estimate(total, weight, files) as {
     'high': sum(total) / nullif(sum(weight), 0) + margin(total, weight, files)
 };
 
--- Holds a share's bound inside [0, 1]; unlike least() and greatest() it keeps NULL.
-create or replace macro as_share(bound) as
-    case when bound < 0 then 0 when bound > 1 then 1 else bound end;
+-- Holds an interval's end to what is possible. Unlike least() and greatest() it keeps NULL.
+create or replace macro held(bound, lowest, highest := null) as
+    case when bound < lowest then lowest when bound > highest then highest else bound end;
+create or replace macro as_share(bound) as held(bound, 0, 1);
+create or replace macro as_change(bound) as held(bound, -1, 1);
+create or replace macro as_metric(metric, bound) as held(bound, 0, if(is_share(metric), 1, null));
+create or replace macro as_difference(metric, bound) as
+    if(is_share(metric), as_change(bound), bound);

@@ -1,6 +1,5 @@
 """Roles, clusters and the views by layer, against eager attention and plain loops."""
 
-import math
 import shutil
 from collections import defaultdict
 from itertools import groupby
@@ -213,7 +212,7 @@ def test_layer_accuracy_and_early_exit_equal_plain_loops(project, stored_as):
         by_file = [np.mean([*map(measure, f)]) for _, f in groupby(own, lambda t: t["file_id"])]
         margin = stats.t.ppf(0.975, len(by_file) - 1) * stats.sem(by_file)
         assert row["predictions"] == len(own) and row[name] == pytest.approx(np.mean(by_file))
-        highest = 1 if name == "top1" else math.inf
+        highest = 1 if name == "top1" else 4
         assert row[f"{name}_high"] == pytest.approx(min(highest, np.mean(by_file) + margin), 1e-5)
 
     for view in ("layer_accuracy", "early_exit"):

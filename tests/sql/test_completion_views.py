@@ -83,7 +83,7 @@ def test_thresholds(query):
         after, before = (pulls(each, each["exact"].astype(float)) for each in (sure, rows))
         errors = after.sub(before, fill_value=0) if after.any() else after[:1]
         gain = sure["exact"].mean() - rows["exact"].mean()
-        assert_estimate(found, "gain", gain, errors, (-np.inf, np.inf))
+        assert_estimate(found, "gain", gain, errors, (-1, 1))
 
 
 @pytest.mark.parametrize("aspect", ["syntax", "depth"])
@@ -110,7 +110,7 @@ def test_baselines(query):
             ours, theirs = (rows[name].astype(float) for name in (measure, f"{measure}_ngram"))
             assert found[f"model_{measure}"] == pytest.approx(ours.mean())
             assert_mean(found, measure, rows, theirs)
-            assert_mean(found, f"{measure}_lead", rows, ours - theirs, (-np.inf, np.inf))
+            assert_mean(found, f"{measure}_lead", rows, ours - theirs, (-1, 1))
 
 
 def test_one_file_has_no_interval(query):
