@@ -24,15 +24,15 @@ class Forecast:
         self._has_spoken = False
 
     def advance(self, targets: int) -> None:
-        if self._has_spoken or not targets:
+        self._left -= targets
+        if self._has_spoken or not targets or self._left <= 0:
             return
         seconds = self._clock() - self._began
-        self._left -= targets
         self._steps += 1
         if self._steps == 1:
             self._began += seconds
             if seconds * self._left / targets < BRIEF_SECONDS:
-                self._speak(f"This should take under {BRIEF_SECONDS} s.")
+                self._speak(f"This should take under {BRIEF_SECONDS} s more.")
             return
         self._timed_targets += targets
         if seconds >= TIMED_SECONDS and (self._steps - 1) % TIMED_STEPS == 0:

@@ -19,8 +19,8 @@ def forecast(total, first_step, later_steps, has_quicker_bf16=True):
 @pytest.mark.parametrize(
     ("total", "first_step", "later_steps", "expected"),
     [
-        (100, 50, 1, "under 30 s."),
-        (2000, 1, 1, "under 30 s."),
+        (150, 50, 1, "under 30 s more."),
+        (2000, 1, 1, "under 30 s more."),
         (2000, 60, 1, "about 15 s more."),  # Warming up is not counted.
         (120_400, 1, 1, "about 20 minutes more."),
         (1_080_400, 1, 1, "about 3.0 hours more. A new run with --precision bf16"),
@@ -41,6 +41,10 @@ def test_steps_that_end_in_pairs_do_not_shorten_it():
 
 def test_bf16_is_not_suggested_where_it_is_in_use_or_no_quicker():
     assert forecast(1_080_400, 1, 1, False) == ["This should take about 3.0 hours more."]
+
+
+def test_a_job_that_is_over_gets_no_forecast():
+    assert forecast(100, 50, 1) == []
 
 
 def test_a_real_job_names_its_device_and_time(project):
