@@ -6,13 +6,12 @@ Each query runs in a new process, so its figures include starting Python and rea
 """
 
 import argparse
-import os
-import subprocess
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.synthetic import TARGETS, write_run
+from benchmarks.usage import usage_of
 from depthlens.cli.terminal import print_table, say
 from warehouse.layout import Warehouse
 
@@ -24,14 +23,8 @@ SMALL_RUN = 6 * TARGETS
 def measure(warehouse: Warehouse, query: str) -> tuple[float, float]:
     """CPU seconds and peak memory in GB. The best try is one after the parts were verified."""
     command = [sys.executable, "-m", "depthlens", "sql", query, f"--warehouse={warehouse.root}"]
-    tries = []
-    for _ in range(REPEATS):
-        with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-            _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            sys.exit(f"This failed: {query}")
-        tries.append((round(usage.ru_utime + usage.ru_stime, 2), round(usage.ru_maxrss / 1e6, 2)))
-    return min(tries)
+    best = min(usage_of(command) for _ in range(REPEATS))
+    return round(best.cpu_seconds, 2), round(best.peak_bytes / 1e9, 2)
 
 
 def generate(folder: Path, publishes: int) -> tuple[Warehouse, Warehouse, Warehouse]:

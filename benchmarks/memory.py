@@ -8,7 +8,6 @@ twice the weights plus 1 GB. The fit keeps only sums, so it gets 2 of its 18 fil
 
 import argparse
 import os
-import subprocess
 import sys
 import time
 from pathlib import Path
@@ -18,6 +17,7 @@ import torch
 from transformers import AutoModelForCausalLM, LlamaConfig
 
 import depthlens
+from benchmarks.usage import usage_of
 from depthlens.cli.terminal import print_table
 
 TOKENIZER = "HuggingFaceTB/SmolLM2-135M"
@@ -32,12 +32,6 @@ SHAPE = {
 }
 PREDICTIONS = 256
 GB = 1e9
-# A child's peak starts at its parent's size, so the job is the child of a small process.
-MEASURED = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True, stdout=sys.stderr)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024)
-"""
 SHORT_FIT = """
 from depthlens.lenses import auto
 whole = auto._training_text
@@ -63,15 +57,14 @@ def save_random_model(folder: Path) -> int:
     return network.num_parameters()
 
 
-def peak_of_job(folder: Path, whole_fit: bool) -> int:
-    """In bytes, with the pages of mapped files."""
+def peak_of_job(folder: Path, whole_fit: bool) -> float:
     flags = {"model": folder / "model", "tokenizer": TOKENIZER, "precision": "bf16"}
     flags |= {"device": "cpu", "lang": "java", "files": 1, "predictions": PREDICTIONS}
     script = COMMAND if whole_fit else SHORT_FIT + COMMAND
     command = [sys.executable, "-c", script, "infer", f"--warehouse={folder / 'warehouse'}"]
     command += [f"--{name}={value}" for name, value in flags.items()]
     environment = os.environ | {"DEPTHLENS_CACHE": str(folder / "cache")}
-    return int(subprocess.check_output([sys.executable, "-c", MEASURED, *command], env=environment))
+    return usage_of(command, environment).peak_bytes
 
 
 def main() -> None:
