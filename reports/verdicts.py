@@ -4,11 +4,13 @@ import math
 from dataclasses import dataclass
 
 import pandas as pd
+lazy from scipy.special import stdtrit
 
 from reports import tables
 from reports.metrics import listed
 from reports.tables import Row
 
+NORMAL_975 = 1.96
 NO_INTERVAL = "the data are too thin for an interval, which needs two files or repositories"
 
 
@@ -45,16 +47,26 @@ class Effect:
         return " ".join(filter(None, sentences)).strip()
 
     def need(self, rows: list[Row]) -> str:
-        """A margin shrinks with the root of the number of units."""
-        margins = [(row[f"{self.key}_high"] - row[f"{self.key}_low"]) / 2 for row in rows]
-        if (widest := max(margins)) <= self.smallest:
+        """How many units the least certain row would need, if that can be told."""
+        # Opposite ends may both be held at what is possible, and then hide the margin.
+        if any(row[f"{self.key}_low"] == -row[f"{self.key}_high"] for row in rows):
             return ""
-        units = rows[margins.index(widest)]["units"] * (widest / self.smallest) ** 2
+        if not (units := max(map(self._units_needed, rows))):
+            return ""
         gap = f"{self.smallest * self.scale:g} {self.unit}".strip()
         return (
             f"About {10 * math.ceil(units / 10):,} files or repositories in each language would "
             f"show a gap of {gap}."
         )
+
+    def _units_needed(self, row: Row) -> float:
+        """0 if it has enough. A standard error shrinks with the root of their number."""
+        value, units = row[self.key], row["units"]
+        margin = max(value - row[f"{self.key}_low"], row[f"{self.key}_high"] - value)
+        if margin <= self.smallest:
+            return 0
+        error = margin / stdtrit(max(1, units - 1), 0.975)  # Student's t is large for few units.
+        return max(units + 1, units * (NORMAL_975 * error / self.smallest) ** 2)
 
     def _clear(self, claim: str, rows: list[Row], sign: int) -> str:
         if not rows:

@@ -2,6 +2,7 @@
 
 import pandas as pd
 import pytest
+from scipy import stats
 from typed_rows import add_run, row
 
 import depthlens
@@ -48,10 +49,9 @@ def test_depth_opens_without_white_space_and_says_what_that_changes(store):
     assert "layer 3.0 of 4 on average (without white space, through the lens 'logit')" in opening
     assert "within noise" in opening
     assert "layer 2.0 of 4" in depth.depth_answer(select(store, "all")).text
-    query = "select gap, gap_high - gap from depth_gaps where language = 'go' order by scope"
-    gaps = depthlens.sql(query, warehouse=store.root).to_numpy()
-    # Each file moves the wrong depth, 11/3, by 2/9, and with one degree of freedom t is 12.706.
-    assert gaps[[0, 2]].ravel() == pytest.approx([5 / 3, 12.706 * 4 / 9, 2 / 3, 5.647], abs=1e-3)
+    query = "select gap from depth_gaps where language = 'go' order by scope"
+    gaps = depthlens.sql(query, warehouse=store.root)["gap"]
+    assert [gaps[0], gaps[2]] == pytest.approx([5 / 3, 2 / 3])
 
 
 def test_a_scoped_view_equals_the_documented_one_on_those_targets_alone(store, tmp_path):
@@ -75,17 +75,30 @@ def test_a_verdict_names_clear_gaps_and_how_many_files_the_others_need():
         [
             ("Go", 8, 3, 2, 4),
             ("C", 8, -2, -3, -1),
-            ("Java", 8, 0, -2, 2),
+            ("Java", 8, 1, -1, 3),
             ("Julia", 1, 5, None, None),
         ],
         columns=["label", "units", "gap", "gap_low", "gap_high"],
     )
     assert Effect("gap", "It leads", "It trails", "points", 1).verdict(frame) == (
         "It leads in Go, by 3.0 points [2.0, 4.0]. It trails in C, by 2.0 points [1.0, 3.0]. "
-        "In Java any gap is within noise. About 40 files or repositories in each language would "
+        "In Java any gap is within noise. About 30 files or repositories in each language would "
         "show a gap of 1 points. In Julia the data are too thin for an interval, which needs two "
         "files or repositories."
     )
+
+
+@pytest.mark.parametrize(("units", "lowest"), [(2, -99), (5, -99), (5, -5), (100, -99)])
+def test_the_files_needed_follow_from_their_spread_and_not_from_how_many_there_are(units, lowest):
+    """Files spread by 10 points, so 385 give a margin of 1. An end may be held at `lowest`."""
+    margin = stats.t.ppf(0.975, units - 1) * 10 / units**0.5
+    row = {"units": units, "gap": 1, "gap_low": max(lowest, 1 - margin), "gap_high": 1 + margin}
+    assert Effect("gap", "", "", "points", 1).need([row]).startswith("About 390 files")
+
+
+def test_an_interval_over_all_that_is_possible_names_no_number_of_files():
+    row = {"units": 2, "r": 0.2, "r_low": -1, "r_high": 1}
+    assert Effect("r", "", "", "in r", 0.1).need([row]) == ""
 
 
 def test_thin_rankings_open_on_any_depth_and_mark_ties(store):

@@ -117,3 +117,13 @@ def test_layer_predictions_unfold_the_lists(load):
         (1, "?", 1, 0.375, 0.25),
         (2, "null", 0, 0.5, 1),
     ]
+
+
+def test_the_depth_gap_has_a_paired_interval(load):
+    right, wrong = row(depth=3), [row(correct=False, depth=depth) for depth in (3, 4, 4)]
+    connection = load({"a": [right, wrong[0]], "b": [right, *wrong[1:]]}, layers=12)
+    query = "select gap, gap_high - gap, gap - gap_low from depth_gaps where scope = 'all'"
+    # Each file moves the wrong depth, 11/3, by 2/9, and with one degree of freedom t is 12.706.
+    margin = 12.706 * 4 / 9
+    [found] = connection.sql(query).fetchall()
+    assert found == pytest.approx((2 / 3, margin, margin), abs=1e-3)
