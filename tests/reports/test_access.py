@@ -68,6 +68,8 @@ def test_an_open_page_and_its_downloads_outlive_a_restart(server, served, visit)
     add_run(served, {("go", "restarted"): [row()]}, "restarted-too")
     server.__enter__()
     expect(page.locator(".dl-table td")).to_have_text("2")
+    # The button comes after the table, and until then it is the old server's.
+    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
     with page.expect_download() as download:
         page.get_by_role("button", name="CSV").click()
     assert Path(download.value.path()).read_text().split()[-1] == "2"
