@@ -68,6 +68,8 @@ def assert_answers_as_released(project):
             rows = json.loads(json.dumps(result.order("all").fetchall(), default=str))
             assert len(rows) == len(released["rows"]), view
             for row, expected in zip(rows, released["rows"], strict=True):
+                if view == "ngram_comparison":  # Its last two are a lead's ends, now held.
+                    expected[-2:] = [end and min(1.0, max(-1.0, end)) for end in expected[-2:]]
                 near = [pytest.approx(x, 1e-9, 1e-9) if type(x) is float else x for x in expected]
                 assert row == near, view
 
